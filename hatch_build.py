@@ -1,5 +1,6 @@
 """Build hook: unpack the pretrained networks from their publishers' wheels into the package."""
 
+import copy
 import hashlib
 import json
 import shutil
@@ -25,6 +26,12 @@ PIP_DOWNLOAD = (
 )
 
 
+def packed(model: schema.ModelT) -> bytes:
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
 def cut(network: bytes, inputs: list[str], outputs: list[str]) -> bytes:
     """The part of a TFLite network that computes the named output tensors from the named inputs."""
     model = schema.ModelT.InitFromPackedBuf(network, 0)
@@ -47,9 +54,7 @@ def cut(network: bytes, inputs: list[str], outputs: list[str]) -> bytes:
     used = {tensor.buffer for tensor in graph.tensors}
     model.buffers = [data if index in used else schema.BufferT() for index, data in enumerate(model.buffers)]
     model.operatorCodes, model.metadata = [model.operatorCodes[index] for index in codes], None
-    builder = flatbuffers.Builder(len(network))
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output())
+    return packed(model)
 
 
 def unchanged(name: str, data: bytes) -> dict[str, bytes]:
@@ -73,12 +78,42 @@ def split_attention_mesh(name: str, network: bytes) -> dict[str, bytes]:
     }
 
 
+def heat_in_two(network: bytes) -> bytes:
+    """The pose network with the outputs `fine_heat` and `coarse_heat` in place of its heat maps.
+
+    Those are a linear map of a sum of fine features and enlarged coarse ones, so each can be mapped alone.
+    """
+    model = schema.ModelT.InitFromPackedBuf(network, 0)
+    (graph,) = model.subgraphs
+    source_of = {operator.outputs[0]: operator for operator in graph.operators}
+    heat = next(source_of[index] for index in graph.outputs if graph.tensors[index].name == b"Identity_3")
+    total, weights, bias = heat.inputs
+    enlarged, fine = source_of[total].inputs
+    joints = graph.tensors[bias].shape[0]
+
+    def new_tensor(name: str, shape: list[int], data: bytes | None = None) -> int:
+        model.buffers.append(schema.BufferT(data))
+        graph.tensors.append(schema.TensorT(shape, buffer=len(model.buffers) - 1, name=name))
+        return len(graph.tensors) - 1
+
+    for name, features, offset in (
+        ("fine_heat", fine, new_tensor("no_bias", [joints], bytes(4 * joints))),
+        ("coarse_heat", source_of[enlarged].inputs[0], bias),
+    ):
+        graph.operators.append(part := copy.copy(heat))
+        part.inputs = [features, weights, offset]
+        part.outputs = [new_tensor(name, [*graph.tensors[features].shape[:3], joints])]
+    return packed(model)
+
+
 def split_pose(name: str, network: bytes) -> dict[str, bytes]:
-    """In two, as `perception/body/landmarker.py` runs it, and without the mask or the joints in metres."""
-    features = [f"model_1/model/add{suffix}/add" for suffix in ("", "_1", "_3")]
+    """In three, as `perception/body/landmarker.py` runs it, and without the mask or the joints in metres."""
+    network = heat_in_two(network)
+    early, first, middle = (f"model_1/model/add_{number}/add" for number in (1, 3, 5))
     return {
-        "pose_first_layers.tflite": cut(network, ["input_1"], features),
-        "pose_last_layers.tflite": cut(network, features, ["Identity", "Identity_1", "Identity_3"]),
+        "pose_first_layers.tflite": cut(network, ["input_1"], [early, first, "fine_heat"]),
+        "pose_middle_layers.tflite": cut(network, [first], [middle]),
+        "pose_last_layers.tflite": cut(network, [early, middle], ["Identity", "Identity_1", "coarse_heat"]),
     }
 
 

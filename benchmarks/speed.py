@@ -38,6 +38,8 @@ CASES = (
     Case("no face", CLIPS / "enter-and-leave.mp4", first_s=6),
     Case("body, close-up", body=True),
     Case("body, standing", CLIPS / "standing.mkv", body=True),
+    Case("body, walking", CLIPS / "enter-and-leave.mp4", body=True),
+    Case("body, two people", CLIPS / "parent-and-child.mp4", body=True),
     Case("360p", size="640:360"),
     Case("1080p", size="1920:1080", seconds=30),
     Case("4K", size="3840:2160", seconds=20),

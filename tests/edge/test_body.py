@@ -8,8 +8,7 @@ import pytest
 from bodies import Figure, Story, room
 from phenostream.capture.picture import Region
 from phenostream.events import CHANGED, Event
-from phenostream.perception.body import landmarker
-from phenostream.perception.body.pose import Pose, PoseFitter, body_region
+from phenostream.perception.body.pose import Pose
 from scenes import picture
 
 CHILD, ADULT = Figure("orange", 160, face=1), Figure("blue", 480, face=2)
@@ -138,25 +137,3 @@ def test_a_joint_that_is_hidden_or_outside_the_picture_is_missing():
     fractions = pose.fractions(picture(room()))
     assert fractions[0].tolist() == [0.25, 0.25]
     assert missing(fractions[1:])
-
-
-def test_sparing_the_network_the_black_around_the_picture_matters_less_than_half_a_pixel(monkeypatch):
-    rng, fitter, errors = np.random.default_rng(0), PoseFitter(), []
-    for _ in range(6):
-        figure = Figure("orange", rng.uniform(150, 490), scale=rng.uniform(0.9, 1.3))
-        nose, down = complex(figure.x, figure.y), figure.scale * np.exp(1j * rng.uniform(1.4, 1.7))
-        region, still = body_region(nose + 480 * down, nose - 140 * down), picture(room(figure))
-        spared = fitter.fit(still, region)
-        with monkeypatch.context() as patch:
-            patch.setattr(landmarker, "_WORTH_UP_TO", 0)
-            whole = fitter.fit(still, region)
-            nudged = fitter.fit(still, replace(region, x=region.x + region.side / landmarker.SIZE / 2))
-        shown = np.isfinite(whole.fractions(still)[:, 0])
-        errors.append([np.abs(each.joints - whole.joints)[shown].mean() for each in (spared, nudged)])
-    by_sparing, by_nudging = np.mean(errors, axis=0)
-    assert 0 < by_sparing < by_nudging
-
-
-@pytest.mark.parametrize("region", [Region(-5000, 9000, 300), Region(320, 180, 1), Region(0, 0, 1e6, 2.0)])
-def test_a_square_that_has_strayed_holds_no_body(region):
-    assert PoseFitter().fit(picture(room()), region).presence < 0.5

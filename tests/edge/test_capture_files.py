@@ -269,7 +269,7 @@ def test_a_field_lies_where_it_did_in_the_frame():
     ramp = np.tile(np.arange(0, 256, 8, np.uint8)[:, None], (1, 32))
     frame = av.VideoFrame.from_ndarray(np.dstack([ramp] * 3), "rgb24")
     for field in (0, 1):
-        crop = Planes(frame, field).crop((1 / 32, 0, 0.25, 0, 1 / 32, 0.25), 8, exact=True)
+        crop = Planes(frame, field).crop((1 / 32, 0, 0.25, 0, 1 / 32, 0.25), (8, 8), exact=True)
         np.testing.assert_allclose(crop[:, 0, 0], ramp[8:16, 0], atol=1)
 
 

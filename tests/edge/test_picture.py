@@ -54,6 +54,16 @@ def test_a_crop_is_the_same_from_any_pixel_format(pixels, region):
     assert np.abs(picture.to_rgb() / 255 - IMAGE / 255).mean() < 0.012
 
 
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv420p10le", "yuyv422", "rgb24"])
+@pytest.mark.parametrize("rows", [16, 96])
+def test_a_flat_or_tall_crop_runs_down_from_the_top_of_its_region(pixels, rows):
+    out, region = np.empty((rows, 64, 3), np.float32), Region(220, 130, 128, 0.3)
+    Picture(frame_of(pixels=pixels, dst_colorspace="ITU601")).crop(region, out)
+    centre = complex(220, 130) + 64j * np.exp(0.3j)
+    larger = plain_crop(IMAGE, Region(centre.real, centre.imag, 256, 0.3), 128)
+    assert np.abs(out - larger[:rows, 32:96]).mean() < 0.012
+
+
 def test_grey_video_is_grey():
     rgb = crop(Picture(frame_of(pixels="gray")), Region(220, 130, 100))
     assert np.ptp(rgb, axis=2).max() < 0.01 < rgb.std()

@@ -15,6 +15,8 @@ from command import COMMAND, phenostream, read_rows, refusal
 from needs import tool
 from phenostream.cli import DEMO_CLIP
 from phenostream.errors import InputError
+from phenostream.wanted import Wanted
+from phenostream_training.cohort import conversions
 from phenostream_training.extract import extract
 from phenostream_training.forget import forget
 from phenostream_training.train import train
@@ -59,6 +61,13 @@ def until(condition):
             return
         time.sleep(0.02)
     pytest.fail("it never happened")
+
+
+def test_joints_from_an_earlier_release_are_extracted_again_and_faces_are_not(monkeypatch):
+    faces, bodies = (conversions.Perceiving("", 0, Wanted(body=body), ()) for body in (False, True))
+    before = faces.key, bodies.key
+    monkeypatch.setattr(conversions, "__version__", "9.9.9")
+    assert faces.key == before[0] and bodies.key != before[1]
 
 
 def test_a_bad_file_is_listed_and_the_cache_goes_by_content(manifest, tmp_path):

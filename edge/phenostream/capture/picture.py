@@ -106,10 +106,13 @@ class Picture:
         return rgb[:: -1 if self._flip_y else 1, :: -1 if self._flip_x else 1].astype(np.uint8, order="C")
 
     def crop(self, region: Region, out: NDArray[np.float32], *, low: float = 0.0) -> None:
-        """Fill `out`, (size, size, 3), with the region's RGB from `low` to 1. Beyond the edge is black."""
-        size = len(out)
-        out[...] = self._planes.crop(self._to_frame(region, size), size, exact=self._exact)
-        out *= (1 - low) / 255
+        """Fill `out`, (rows, columns, 3), with the region's RGB from `low` to 1. Beyond the edge is black.
+
+        The columns span the region, and the rows run down from its top.
+        """
+        rows, columns, _ = out.shape
+        rgb = self._planes.crop(self._to_frame(region, columns), (rows, columns), exact=self._exact)
+        np.multiply(rgb, np.float32((1 - low) / 255), out=out)
         if low:
             out += low
 

@@ -8,7 +8,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from phenostream.capture.channel import Affine, Channel
+from phenostream.capture.channel import Affine, Channel, Shape
 from phenostream.capture.colour import Colour, Rgb
 
 # The (plane, first byte, bytes from one sample to the next) of Y, U and V or of R, G and B.
@@ -38,14 +38,14 @@ class Planes:
         self._frame, self._colour = frame, Colour.of(frame)
         self._field = field if frame.height >= _MIN_INTERLACED_ROWS else None
 
-    def crop(self, fractions: Affine, size: int, *, exact: bool) -> Rgb:
+    def crop(self, fractions: Affine, shape: Shape, *, exact: bool) -> Rgb:
         channels, is_rgb = self._channels
         smooth = exact or channels[0].is_coarse_for(fractions)
         if is_rgb:
-            rgb = np.dstack([channel.warp(fractions, size, smooth=smooth) for channel in channels])
+            rgb = np.dstack([channel.warp(fractions, shape, smooth=smooth) for channel in channels])
             return self._colour.on_screen(rgb)
-        luma = channels[0].warp(fractions, size, smooth=smooth)
-        u, v = (channel.warp(fractions, size, smooth=exact) for channel in channels[1:])
+        luma = channels[0].warp(fractions, shape, smooth=smooth)
+        u, v = (channel.warp(fractions, shape, smooth=exact) for channel in channels[1:])
         return self._colour.on_screen(self._colour.to_rgb(luma, u, v))
 
     def whole(self, width: int, height: int) -> Rgb:

@@ -31,7 +31,9 @@ class Perceiving:
     @property
     def key(self) -> str:
         more = "" if (self.rotate_deg, self.wanted) == (0, USUAL) else f" {self.rotate_deg} {self.wanted}"
-        return f"{OUR_EXTRACTOR} {self.rule}{more}{self.pauses or ''}"
+        # The joints' jitter differs between releases, and a model could tell a cohort's batches apart by it.
+        release = f" {__version__}" if self.wanted.body else ""
+        return f"{OUR_EXTRACTOR} {self.rule}{more}{self.pauses or ''}{release}"
 
     def write(self, media: Path, out: Path, sha256: str) -> None:
         feed = open_feed(media, subject=self.rule or None, wanted=self.wanted, rotate_deg=self.rotate_deg)

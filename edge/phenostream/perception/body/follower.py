@@ -98,7 +98,7 @@ class Follower:
         own = face or (self.pose.head if self.pose else None)
         hidden = to_hide(others, own) if own else []
         if self.pose and scene.since(self.seen_s) <= _FOLLOW_FOR_S:
-            self._consider(scene, self._fitter.fit(scene.picture, self.pose.region, hidden), others)
+            self._consider(scene, self._fitter.follow(scene.picture, self.pose, hidden), others)
         due = self.seen_s >= self._sought_s or scene.since(self._sought_s) >= SEARCH_EVERY_S
         if due and not self.pose_in(scene):
             self._seek(scene, others, hidden)

@@ -1,90 +1,159 @@
-"""Runs BlazePose's landmark network, sparing it what lies outside the picture.
+"""Runs BlazePose's landmark network, sparing it the parts of its square that it has already seen.
 
-The network wants the whole body in its square, so for a child at a table most of the square is black. Its
-first layers, which take nearly half of its time, only look nearby. They are run on a window around the
-picture, and elsewhere their answer to black is filled in.
+The network wants room for a whole body at any angle, so most of its square is background, or black beyond the
+picture's edge. Its first and middle layers take two thirds of its time and only look nearby. They are run on
+a window that holds the person and everything that has changed. The last layers always see the whole square.
 """
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phenostream.capture.picture import Picture, Region
-from phenostream.litert import load_interpreter
+from phenostream.perception.body import heat
+from phenostream.perception.body.layers import LocalLayers, Map, Work
 from phenostream.perception.body.places import crop_without
-from phenostream.perception.face.network import WEIGHTS, Network
+from phenostream.perception.body.window import CELLS, WHOLE, Window
+from phenostream.perception.face.network import Network
 
 SIZE = 256
-_CELL = 16  # the first layers' stride, in pixels of the square
-_BORDER = 32  # of black around the picture
-_WORTH_UP_TO = 0.7  # of the square's area: each new shape of window costs a run on black
-_SHAPES_KEPT = 8
 
-Window = tuple[slice, slice]  # rows and columns
-_WHOLE: Window = (slice(0, SIZE), slice(0, SIZE))
+# In cells: around the picture, around what may have changed in it, and what the middle layers need besides.
+_BLACK_BORDER, _BORDER, _MIDDLE_BORDER = 2, 1, 1
+
+_WORTH_UP_TO = 0.7  # of the square's area, since each new window costs a second run
+_ROOMY = 1.5  # for that reason a window is kept unless it is this many times too large
+_PATIENCE_TICKS = 30  # a window only grows, and shrinks by a fresh look
+_WINDOWS_KEPT = 4
+
+# A large change reaches beyond any window. If that were ignored, someone who vanishes would leave a ghost.
+_MAX_SPILL = 0.1
+_WAIT_TICKS = 10  # if that comes within as many, since each such tick costs a window and a fresh look
+
+# A wrist covers a sample or more of the thumbnail. Four are averaged, so that a sensor's noise is no change.
+_THUMBNAIL_SIZE, _CHANGE = 64, 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """What the network has made of a square, in `ticks` pictures running.
+
+    thumbnail, outset: the first picture, and its middle features.
+    refreshed: all that has been read from later ones.
+    wait_ticks: fresh looks to take before windows are tried again.
+    """
+
+    region: Region
+    ticks: int
+    thumbnail: Map
+    outset: Map
+    refreshed: Window | None
+    first: Work
+    middle: Work
+    wait_ticks: int = 0
 
 
 class Landmarker:
+    """The `hidden` places are painted over."""
+
     def __init__(self) -> None:
-        self._first = load_interpreter((WEIGHTS / "pose_first_layers.tflite").read_bytes())
-        self._input = self._first.get_input_details()[0]["index"]
-        self._outputs = [each["index"] for each in self._first.get_output_details()]
-        self._shape: tuple[int, ...] = (SIZE, SIZE, 3)
-        self._rest = Network("pose_last_layers")
-        self._on_black = lru_cache(_SHAPES_KEPT)(lambda shape: self._features(np.zeros(shape, np.float32)))
+        self._first = LocalLayers("pose_first_layers", features=2)  # and then the fine heat
+        self._middle = LocalLayers("pose_middle_layers", features=1)
+        self._last = Network("pose_last_layers")
+        black = self._first.whole(np.zeros((SIZE, SIZE, 3), np.float32))
+        self._black = lru_cache(_WINDOWS_KEPT)(partial(self._first.ready_for, black))
 
-    def run(self, picture: Picture, region: Region, hidden: Sequence[Region]) -> list[NDArray[np.float32]]:
-        """The landmarks, the presence and the heat maps, flattened. The `hidden` places are painted over."""
-        window = _window(picture, region)
-        pixels = _pixels(picture, region, window, hidden)
-        for index, features in enumerate(self._features(pixels)):
-            whole = self._rest.input(index)
-            if window == _WHOLE:
-                whole[:] = features
-            else:
-                # The window's rim disturbs the features near it, and does the same to those of black.
-                stride = SIZE // len(whole)
-                part = tuple(slice(each.start // stride, each.stop // stride) for each in window)
-                whole[:] = self._on_black((SIZE, SIZE, 3))[index]
-                whole[part] += features - self._on_black(pixels.shape)[index]
-            del whole
-        return self._rest.run()
+    def look(self, picture: Picture, region: Region, hidden: Sequence[Region]) -> Sight:
+        window = _if_worthwhile(_picture_window(picture, region))
+        first = self._first.changed(self._black(window), window, _pixels(picture, region, window, hidden))
+        middle = self._middle.whole(first.features[-1])
+        return Sight(region, 1, _thumbnail(picture, region, hidden), middle.features[0], None, first, middle)
 
-    def _features(self, pixels: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-        if pixels.shape != self._shape:
-            self._shape = pixels.shape
-            self._first.resize_tensor_input(self._input, (1, *pixels.shape))
-            self._first.allocate_tensors()
-        self._first.tensor(self._input)()[0] = pixels
-        self._first.invoke()
-        return [self._first.get_tensor(index)[0] for index in self._outputs]
+    def look_again(
+        self, picture: Picture, last: Sight, hidden: Sequence[Region], joints: NDArray[np.complex128]
+    ) -> Sight:
+        """At the same square. `joints` say where the person was, in the picture's pixels."""
+        if last.wait_ticks:
+            return replace(self.look(picture, last.region, hidden), wait_ticks=last.wait_ticks - 1)
+        in_picture = joints.real.clip(0, picture.width) + 1j * joints.imag.clip(0, picture.height)
+        person = Window.around(_in_cells(in_picture, last.region), _BORDER)
+        if last.ticks >= _PATIENCE_TICKS and last.first.window.share > _ROOMY * person.share:
+            return self.look(picture, last.region, hidden)
+        changes = _changes(last.thumbnail, _thumbnail(picture, last.region, hidden))
+        refreshed = person.joined(changes or person).joined(last.refreshed or person)
+        window = _fitting(refreshed, last.first)
+        first = self._first.changed(last.first, window, _pixels(picture, last.region, window, hidden))
+        wider = _fitting(Window.around(window.corners, _MIDDLE_BORDER), last.middle)
+        middle = self._middle.changed(last.middle, wider, wider.of(first.features[-1]))
+        if _spill(window, last.outset, middle.features[0]) > _MAX_SPILL:
+            wait_ticks = _WAIT_TICKS if last.ticks < _WAIT_TICKS else 0
+            return replace(self.look(picture, last.region, hidden), wait_ticks=wait_ticks)
+        return replace(last, ticks=last.ticks + 1, refreshed=refreshed, first=first, middle=middle)
 
-
-def _window(picture: Picture, region: Region) -> Window:
-    across, _, origin = region.axes(SIZE)
-    corners = [(complex(x, y) - origin) / across for x in (0, picture.width) for y in (0, picture.height)]
-    rows, columns = _span([each.imag for each in corners]), _span([each.real for each in corners])
-    share = (rows.stop - rows.start) * (columns.stop - columns.start) / SIZE**2
-    return (rows, columns) if share <= _WORTH_UP_TO else _WHOLE
-
-
-def _span(places: list[float]) -> slice:
-    start = min(max(0, math.floor((min(places) - _BORDER) / _CELL) * _CELL), SIZE - _CELL)
-    return slice(start, min(max(start + _CELL, math.ceil((max(places) + _BORDER) / _CELL) * _CELL), SIZE))
+    def read(self, sight: Sight) -> tuple[NDArray[np.complex128], NDArray[np.float32], float]:
+        """The landmarks as x + iy in the picture's pixels, the log-odds that each shows, and the presence."""
+        values, presence, coarse = self._last.run([sight.first.features[0], *sight.middle.features])
+        landmarks = values.reshape(-1, 5)
+        coarse = coarse.reshape(heat.SIDE // 2, heat.SIDE // 2, -1)
+        maps = heat.Heat(sight.first.alone[-1], sight.first.window, coarse)
+        across, down, origin = sight.region.axes(heat.SIDE)
+        points = maps.refined(landmarks[:, :2] * (heat.SIDE / SIZE)) @ np.array([across, down]) + origin
+        return points, landmarks[:, 3], presence.item()
 
 
-def _pixels(
-    picture: Picture, region: Region, window: Window, hidden: Sequence[Region]
-) -> NDArray[np.float32]:
-    rows, columns = window
-    height, width = rows.stop - rows.start, columns.stop - columns.start
-    side = max(height, width)
-    across, down, origin = region.axes(SIZE)
-    centre = origin + (columns.start + side / 2) * across + (rows.start + side / 2) * down
-    square = np.empty((side, side, 3), np.float32)
-    view = Region(centre.real, centre.imag, side * abs(across), region.angle_rad)
-    crop_without(picture, view, hidden, square)
-    return square[:height, :width]
+def _if_worthwhile(window: Window) -> Window:
+    return window if window.share <= _WORTH_UP_TO else WHOLE
+
+
+def _fitting(needed: Window, work: Work) -> Window:
+    ready = work.window
+    keep = ready.joined(needed) == ready and ready.share <= _ROOMY * needed.share
+    return ready if keep else _if_worthwhile(needed)
+
+
+def _in_cells(points: NDArray[np.complex128], region: Region) -> list[complex]:
+    across, _, origin = region.axes(CELLS)
+    return list(((points - origin) / across).tolist())
+
+
+def _picture_window(picture: Picture, region: Region) -> Window:
+    corners = np.array([complex(x, y) for x in (0, picture.width) for y in (0, picture.height)])
+    return Window.around(_in_cells(corners, region), _BLACK_BORDER)
+
+
+def _changes(thumbnail: Map, later: Map) -> Window | None:
+    rows, columns, _ = (np.abs(later - thumbnail) > _CHANGE).nonzero()
+    if not len(rows):
+        return None
+    ends = complex(columns.min(), rows[0]), complex(columns.max() + 1, rows[-1] + 1)
+    return Window.around((end * CELLS / len(thumbnail) for end in ends), _BORDER)
+
+
+def _spill(window: Window, outset: Map, features: Map) -> float:
+    """How much the features have changed just outside the window, as a share of their usual size."""
+    ring = np.zeros((CELLS, CELLS), bool)
+    Window.around(window.corners, 1).of(ring)[:] = True
+    window.of(ring)[:] = False
+    change = features[ring] - outset[ring]
+    return math.sqrt(np.vdot(change, change) / max(1, change.size) / np.square(outset).mean())
+
+
+def _thumbnail(picture: Picture, region: Region, hidden: Sequence[Region]) -> Map:
+    samples = np.empty((_THUMBNAIL_SIZE, _THUMBNAIL_SIZE, 3), np.float32)
+    crop_without(picture, region, hidden, samples)
+    pairs = samples[::2] + samples[1::2]
+    return np.asarray((pairs[:, ::2] + pairs[:, 1::2]) / 4, np.float32)
+
+
+def _pixels(picture: Picture, region: Region, window: Window, hidden: Sequence[Region]) -> Map:
+    rows, columns = window.bottom - window.top, window.right - window.left
+    across, down, origin = region.axes(CELLS)
+    centre = origin + (window.left + columns / 2) * across + (window.top + columns / 2) * down
+    pixels = np.empty((rows * SIZE // CELLS, columns * SIZE // CELLS, 3), np.float32)
+    view = Region(centre.real, centre.imag, columns * abs(across), region.angle_rad)
+    crop_without(picture, view, hidden, pixels)
+    return pixels

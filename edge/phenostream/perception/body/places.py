@@ -42,7 +42,7 @@ def crop_without(
 ) -> None:
     """As `Picture.crop`, with the `hidden` places painted grey."""
     picture.crop(view, out, low=low)
-    across, _, origin = view.axes(len(out))
+    across, _, origin = view.axes(out.shape[1])
     for place in hidden:
         at, reach = (complex(place.x, place.y) - origin) / across, place.side / abs(across) / 2
         out[_around(at.imag, reach), _around(at.real, reach)] = (low + 1) / 2

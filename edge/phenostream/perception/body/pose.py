@@ -1,7 +1,6 @@
 """The 33 joints of the person in a square of the picture."""
 
 import cmath
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phenostream.capture.picture import Picture, Region
-from phenostream.perception.body.landmarker import SIZE, Landmarker
+from phenostream.perception.body.landmarker import Landmarker, Sight
 from phenostream.perception.body.places import SAME_HEAD, sides_from
 from phenostream.skeleton import JOINTS
 
@@ -25,20 +24,23 @@ _MARGIN = 1.25  # as the network was trained
 _HEAD_IN_REGIONS = 0.13
 _APART = 0.15  # two people's hips, in regions: less than the width of the shoulders
 
-# As in MediaPipe, a joint moves to the centre of the 7 by 7 cells of its heat map around it, if one is hot.
-_WINDOW, _HOT = np.arange(-3, 4), 0.5
+# The square stays put while the hips and the crown keep within this share of the body's height: half of the
+# shifts that the network was trained with.
+_SLACK = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Pose:
     """joints: (33,), x + iy in the picture's pixels. visibility: (33,), log-odds.
-    presence: the network's probability that this is a body. region: the square in which to look next.
+    presence: the network's probability that this is a body. region: the square that fits this body.
+    sight: the work that gave the joints, for the next tick to build on.
     """
 
     joints: NDArray[np.complex128]
     visibility: NDArray[np.float32]
     presence: float
     region: Region
+    sight: Sight | None = None
 
     @cached_property
     def head(self) -> Region:
@@ -84,23 +86,25 @@ class PoseFitter:
 
     def fit(self, picture: Picture, region: Region, hidden: Sequence[Region] = ()) -> Pose:
         """The network is not shown the `hidden` places."""
-        landmarks, presence, heat = self._landmarker.run(picture, region, hidden)
-        landmarks = landmarks.reshape(-1, 5)
-        cells = math.isqrt(len(heat) // len(landmarks))
-        in_cells = _refined(landmarks[:, :2] * (cells / SIZE), heat.reshape(cells, cells, -1))
-        across, down, origin = region.axes(cells)
-        points = in_cells @ np.array([across, down]) + origin
+        return self._read(self._landmarker.look(picture, region, hidden))
+
+    def follow(self, picture: Picture, last: Pose, hidden: Sequence[Region] = ()) -> Pose:
+        """The body that is at or near the `last` pose."""
+        sight = last.sight
+        if sight and _is_close(sight.region, last.region):
+            return self._read(self._landmarker.look_again(picture, sight, hidden, last.joints))
+        return self.fit(picture, last.region, hidden)
+
+    def _read(self, sight: Sight) -> Pose:
+        points, visibility, presence = self._landmarker.read(sight)
         following = body_region(complex(points[_HIPS]), complex(points[_CROWN]))
-        return Pose(points[:_HIPS], landmarks[:_HIPS, 3], float(presence[0]), following)
+        return Pose(points[:_HIPS], visibility[:_HIPS], presence, following, sight)
 
 
-def _refined(points: NDArray[np.float32], heat: NDArray[np.float32]) -> NDArray[np.float64]:
-    """points: (n, 2), in cells. heat: (cells, cells, n), log-odds."""
-    near = points.astype(np.intp)[:, :, None] + _WINDOW
-    inside = (near >= 0) & (near < len(heat))
-    x, y = near.clip(0, len(heat) - 1).swapaxes(0, 1)
-    odds = heat[y[:, :, None], x[:, None, :], np.arange(len(points))[:, None, None]]
-    weights = (0.5 + 0.5 * np.tanh(odds / 2)) * (inside[:, 1, :, None] & inside[:, 0, None, :])
-    sums = np.stack([(weights.sum(axis=1) * x).sum(axis=1), (weights.sum(axis=2) * y).sum(axis=1)], axis=1)
-    peaked = (weights.max(axis=(1, 2)) >= _HOT) & inside[:, :, len(_WINDOW) // 2].all(axis=1)
-    return np.where(peaked[:, None], sums / weights.sum(axis=(1, 2)).clip(_HOT)[:, None], points)
+def _is_close(region: Region, other: Region) -> bool:
+    def hips_and_crown(square: Region) -> tuple[complex, complex]:
+        hips = complex(square.x, square.y)
+        return hips, hips - 1j * cmath.rect(square.side / (2 * _MARGIN), square.angle_rad)
+
+    pairs = zip(hips_and_crown(region), hips_and_crown(other), strict=True)
+    return max(abs(one - another) for one, another in pairs) < _SLACK * region.side / _MARGIN

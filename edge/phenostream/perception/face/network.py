@@ -1,5 +1,6 @@
 """The packaged networks."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 
 import numpy as np
@@ -23,9 +24,9 @@ class Network:
         """(size, size, channels), to write into."""
         return np.asarray(self._inputs[index][1][0])
 
-    def run(self) -> list[NDArray[np.float32]]:
-        """Each output, flattened."""
-        for index, values in self._inputs:
-            self._interpreter.set_tensor(index, values)
+    def run(self, instead: Sequence[NDArray[np.float32]] = ()) -> list[NDArray[np.float32]]:
+        """Each output, flattened. It reads what was written into `input`, or these arrays `instead`."""
+        for at, (index, values) in enumerate(self._inputs):
+            self._interpreter.set_tensor(index, instead[at][None] if instead else values)
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]

@@ -14,7 +14,7 @@ from phenostream.perception.face import FaceTick, Person
 from scenes import picture
 
 SIZE = (640, 360)
-_SUITS = {"orange": [0, 1, 2], "blue": [2, 1, 0], "green": [1, 0, 2]}
+_SUITS = {"orange": [0, 1, 2], "blue": [2, 1, 0], "green": [1, 0, 2], "grey": [1, 1, 1]}
 _CUT, _NOSE, _FACE, _COLLAR = (20, 0, 380, 512), (224, 128), (100, 130), 190  # in the portrait's pixels
 
 

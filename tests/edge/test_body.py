@@ -99,6 +99,16 @@ class TestWithoutAFace:
         assert at(story.show(7, replace(next_in, x=400), subject=next_in.face)[:, -2:], 400)
         assert story.events == events
 
+    @pytest.mark.parametrize(
+        ("away_ticks", "face", "events"), [(10, None, []), (33, None, ["in_doubt"]), (33, 1, ["in_doubt"])]
+    )
+    def test_colourless_clothes_prove_nothing_after_a_long_absence(self, away_ticks, events, face):
+        story, grey = Story(), replace(CHILD_TURNED, suit="grey")
+        story.show(12, grey)
+        story.show(away_ticks)
+        assert at(story.show(7, replace(grey, face=face))[:, -1], grey.x)
+        assert story.events == events
+
     def test_a_face_that_stays_takes_over_and_a_click_sets_earlier_rows_aside(self):
         story = Story()
         story.show(12, CHILD_TURNED)

@@ -31,6 +31,12 @@ class Clothes:
         """From 0, with no colour in common, to 1."""
         return float(np.sqrt(self.shares * other.shares).sum())
 
+    @property
+    def are_common(self) -> bool:
+        """Whether they are black, grey or white, to within half a level, as so many people's are."""
+        levels = np.indices((len(_LEVELS),) * 3).reshape(3, -1)
+        return bool(np.ptp(levels @ self.shares.ravel()) < 0.5)
+
     def toward(self, other: "Clothes") -> "Clothes":
         return Clothes(self.shares + _LEARNING_RATE * (other.shares - self.shares))
 

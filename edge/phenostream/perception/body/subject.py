@@ -72,6 +72,8 @@ class SubjectRole:
         if scene.since(self._several_until_s) < 0 or (partner and partner.resembles(scene, pose)):
             return
         if before and before.resembles(scene, pose):
+            if not before.is_in_reach(scene) and not before.was_only_glimpsed:
+                self._earlier = before
             before.take(scene, pose)
         elif before is None or before.was_only_glimpsed or self._empty_s > before.seen_s:
             # Unless the room has been empty, this is someone who was there beside the subject.
@@ -94,7 +96,10 @@ class SubjectRole:
             and (pose := now.pose_in(scene))
             and (now.clothes or not now.was_only_glimpsed)
         ):
-            differs, self._earlier = not self._earlier.resembles(scene, pose), None
+            earlier, self._earlier = self._earlier, None
+            differs = not earlier.resembles(scene, pose) or bool(
+                earlier.clothes and earlier.clothes.are_common
+            )
         self._in_doubt |= differs
         if self._in_doubt and chosen:
             self._in_doubt = False

@@ -8,7 +8,7 @@ from phenostream_training.report.bootstrap import Estimate, Mask, Values, Weight
 from phenostream_training.report.cohort import Cohort
 from phenostream_training.results import Scores
 
-# A score is flagged above this, so a tied vote is not.
+# A score is flagged from this on, as on the device, so a tied vote is.
 HALF = 0.5
 
 DECISION_TITLES = {
@@ -63,7 +63,7 @@ class AtHalf:
 
 def outcomes(scores: Values, positive: Mask) -> Mask:
     """(4, scores): the cell of the confusion matrix that each falls in, in the order of `Decisions`."""
-    flagged, cleared = scores > HALF, scores <= HALF
+    flagged, cleared = scores >= HALF, scores < HALF
     return np.stack([positive & flagged, positive & cleared, ~positive & flagged, ~positive & cleared])
 
 

@@ -92,6 +92,11 @@ def tidy_name(text: str) -> str:
     return one_line(composed(text))
 
 
+def name_key(text: str) -> str:
+    """Names that differ only in letter case or spacing are one."""
+    return tidy_name(text).casefold()
+
+
 def column_name(text: str) -> str:
     return "_".join(composed(text).lower().split())
 

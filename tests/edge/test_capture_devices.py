@@ -118,7 +118,7 @@ def camera_pid(board):
 def test_a_camera_and_a_microphone_share_the_ticks_and_print_nothing(board, server, capfd):
     with Watcher(open_source("picamera")) as watcher:
         info = watcher.source.info
-        assert (info.live, info.has_video, info.has_audio) == (True, True, True)
+        assert (info.live, info.has_audio) == (True, True)
         watcher.until_tone(440)
         assert np.abs(media.sound_of(watcher.seen[-2:])).max() == pytest.approx(0.5, abs=0.05)
         ticks = watcher.take(15)
@@ -325,12 +325,13 @@ def test_each_system_s_cameras_get_its_addresses_and_screens_are_left_out():
     assert addresses("dshow", *windows) == {"camera:0": "video=@device_pnp_2"}
 
 
-def test_a_lost_webcam_is_found_at_its_new_address_and_never_swapped_for_another():
+def test_a_lost_webcam_is_found_at_its_new_address_and_never_swapped_for_another(monkeypatch):
     def camera(number, name):
         return CameraInfo(f"camera:{number}", name, "v4l2", f"/dev/video{number}")
 
     plugged_in = [camera(0, "USB"), camera(2, "Lid")]
-    find = webcam_finder("camera", lambda: plugged_in)
+    monkeypatch.setattr("phenostream.capture.devices._list_webcams", lambda: plugged_in)
+    find = webcam_finder("camera")
     assert find().name == "USB"
     del plugged_in[0]
     with pytest.raises(InputError):

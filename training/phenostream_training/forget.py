@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from phenostream.errors import InputError
-from phenostream.tables import plain_text, read_text_table, tidy_name
+from phenostream.tables import name_key, plain_text, read_text_table
 from phenostream_training.cohort import ledger
 from phenostream_training.cohort.cache import content_hash, remove_partial
 from phenostream_training.cohort.manifest import read_manifest, write_table
@@ -62,7 +62,7 @@ def forget(subject: str, manifest: Path) -> Forgotten:
 
 
 def _same(one: str, other: str) -> bool:
-    return tidy_name(one).casefold() == tidy_name(other).casefold()
+    return name_key(one) == name_key(other)
 
 
 def _drop_rows(out: Path, subject: str | None, sources: set[str]) -> None:

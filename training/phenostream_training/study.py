@@ -14,8 +14,8 @@ from phenostream.events import END_OF_TASK
 from phenostream.features import Extractor, Origin
 from phenostream.modalities import MODALITIES
 from phenostream.scoring.inputs import MAX_STEPS, Inputs, wanted_for
-from phenostream.scoring.stints import task_key
 from phenostream.scoring.windows import stream_with
+from phenostream.tables import name_key
 from phenostream_training.cohort import load
 from phenostream_training.cohort.cache import Store, ensure_features
 from phenostream_training.cohort.clinical import item_columns
@@ -69,7 +69,7 @@ def prepare_study(
             split.refuse(
                 (entry, f"the context {entry[CONTEXT]!r} is the marker that ends a task. Rename it.")
                 for entry in split.entries
-                if task_key(entry[CONTEXT]) == END_OF_TASK
+                if name_key(entry[CONTEXT]) == END_OF_TASK
             )
             known = own_labels or [entry["label"] == target for entry in split.entries]
             try:

@@ -67,15 +67,13 @@ def webcams_among(driver: str, devices: list[av.DeviceInfo]) -> list[CameraInfo]
     ]
 
 
-def webcam_finder(
-    source: str, listing: Callable[[], list[CameraInfo]] | None = None
-) -> Callable[[], CameraInfo]:
+def webcam_finder(source: str) -> Callable[[], CameraInfo]:
     """Finds `camera` or `camera:N`, and from then on only a camera of that name: never another view."""
     found: CameraInfo | None = None
 
     def find() -> CameraInfo:
         nonlocal found
-        cameras = (listing or _list_webcams)()
+        cameras = _list_webcams()
         if found is None:
             matches = [camera for camera in cameras if source in ("camera", camera.source)]
         else:

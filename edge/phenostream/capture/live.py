@@ -23,7 +23,7 @@ class LiveSource:
 
     def __init__(self, name: str, devices: Sequence[Device[Any]], sampler: TickSampler) -> None:
         kinds = {device.kind for device in devices}
-        self.info = SourceInfo(name, live=True, has_video="video" in kinds, has_audio="audio" in kinds)
+        self.info = SourceInfo(name, live=True, has_audio="audio" in kinds)
         self._sampler = sampler
         self._changed = threading.Condition()
         self._zero_at: float | None = None

@@ -65,7 +65,6 @@ class MediaSource:
         self.info = SourceInfo(
             name,
             live,
-            has_video=media.video is not None,
             has_audio=audio and media.audio is not None,
             duration_s=None if live else believable_duration_s(media),
         )

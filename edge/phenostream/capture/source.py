@@ -38,7 +38,6 @@ class SourceInfo:
 
     name: str
     live: bool
-    has_video: bool
     has_audio: bool
     duration_s: float | None = None
 

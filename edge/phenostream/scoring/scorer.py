@@ -10,7 +10,8 @@ from phenostream.scoring.bundle import Bundle
 from phenostream.scoring.company import Company
 from phenostream.scoring.decision import Evidence, Outcome, decide, overall_score
 from phenostream.scoring.panel import Panel, plain
-from phenostream.scoring.stints import task_key, within
+from phenostream.scoring.stints import within
+from phenostream.tables import name_key
 
 Status = Literal["warming_up", "scoring", "no_subject"]
 
@@ -81,8 +82,8 @@ class Scorer:
     def _note_tasks(self, events: Sequence[Event]) -> None:
         if self._tasks and (new := [event for event in events if event.kind == "task"]):
             self._task_events += new
-            known = {task_key(task): task for task in self._tasks}
-            marked = ((known.get(task_key(name)), own) for name, own in task_spans(self._task_events).items())
+            known = {name_key(task): task for task in self._tasks}
+            marked = ((known.get(name_key(name)), own) for name, own in task_spans(self._task_events).items())
             self._spans = sorted((span, task) for task, own in marked if task for span in own)
 
     def _advance(self, second: Features) -> Score:

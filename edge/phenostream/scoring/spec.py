@@ -14,8 +14,8 @@ from phenostream.scoring.backends import DEFAULT_BACKEND
 from phenostream.scoring.fixed_rules import fixed_rule
 from phenostream.scoring.fusion import fusion_inputs
 from phenostream.scoring.inputs import Inputs, Normalisation, Tensor, padded, wanted_for
-from phenostream.scoring.stints import task_key
 from phenostream.scoring.windows import some, stream_with
+from phenostream.tables import name_key
 from phenostream.wanted import Wanted
 
 FORMAT_VERSION = 2
@@ -140,7 +140,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
         return bool(self.extractor and origin.extractor and self.extractor != origin.extractor)
 
     def require_task(self, name: str | None) -> None:
-        if name and self.tasks and task_key(name) not in map(task_key, self.tasks):
+        if name and self.tasks and name_key(name) not in map(name_key, self.tasks):
             raise InputError(f"The bundle has no task {name!r}. Choose from {', '.join(self.tasks)}.")
 
     def require_inputs(self, origin: Origin) -> None:

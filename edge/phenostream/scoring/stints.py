@@ -6,12 +6,6 @@ from dataclasses import replace
 
 from phenostream.events import Span
 from phenostream.features import Features, joined
-from phenostream.tables import tidy_name
-
-
-def task_key(name: str) -> str:
-    """Names that differ only in case or spacing are one task."""
-    return tidy_name(name).casefold()
 
 
 def within(features: Features, spans: Sequence[Span]) -> Features:

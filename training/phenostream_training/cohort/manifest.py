@@ -10,7 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from phenostream.errors import InputError
-from phenostream.tables import MISSING, TextTable, plain_text, read_text_table, spreadsheet_text, tidy_name
+from phenostream.tables import (
+    MISSING,
+    TextTable,
+    name_key,
+    plain_text,
+    read_text_table,
+    spreadsheet_text,
+    tidy_name,
+)
 from phenostream_training.cohort.paths import locate
 
 RULE_COLUMN, EXCLUDE_COLUMN, REASON_COLUMN = "subject_rule", "exclude", "exclude_reason"
@@ -180,8 +188,8 @@ def check_labelled(manifest: Manifest, positive: str) -> tuple[str, list[str]]:
         if len({entry.age_years for entry in rows if not math.isnan(entry.age_years)}) > 1:
             warnings.append(f"The rows of {subject} disagree on age (lines {lines}).")
     manifest.refuse(sorted(problems, key=lambda problem: problem[0].line))
-    labels = {entry["label"].casefold(): entry["label"] for entry in manifest.entries}
-    return labels.get(tidy_name(positive).casefold(), positive), warnings
+    labels = {name_key(entry["label"]): entry["label"] for entry in manifest.entries}
+    return labels.get(name_key(positive), positive), warnings
 
 
 def require_target(manifest: Manifest, target: str) -> None:

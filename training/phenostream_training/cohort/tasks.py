@@ -9,8 +9,7 @@ from phenostream.errors import InputError
 from phenostream.event_files import read_event_file
 from phenostream.events import Event, Span, task_spans
 from phenostream.recording import DESCRIPTION, read_events
-from phenostream.scoring.stints import task_key
-from phenostream.tables import column_name
+from phenostream.tables import column_name, name_key
 from phenostream_training.cohort.manifest import Entry, Manifest
 
 CONTEXT = "context"
@@ -26,8 +25,8 @@ class TaskEntry(Entry):
 
     def spans(self, events: Sequence[Event]) -> list[Span]:
         """The stretches; or where the events mark the task, as much of that as lies in them."""
-        key = task_key(self[CONTEXT])
-        marked = [span for name, own in task_spans(events).items() if task_key(name) == key for span in own]
+        key = name_key(self[CONTEXT])
+        marked = [span for name, own in task_spans(events).items() if name_key(name) == key for span in own]
         pairs = product(marked or [(0.0, math.inf)], self.stretches)
         return [(max(one[0], other[0]), min(one[1], other[1])) for one, other in pairs]
 
@@ -37,11 +36,11 @@ def by_task(manifest: Manifest, source: str, known: Sequence[str] = ()) -> Manif
 
     From `events`, a row that names no task is split. Rows that differ only in their times are joined.
     """
-    usual = {task_key(name): name for name in known}
+    usual = {name_key(name): name for name in known}
     alike: dict[object, list[Entry]] = {}
     for given in manifest.entries:
         for entry in _split(given) if source == "events" else [given]:
-            entry = _in_context(entry, usual.setdefault(task_key(entry[CONTEXT]), entry[CONTEXT]))
+            entry = _in_context(entry, usual.setdefault(name_key(entry[CONTEXT]), entry[CONTEXT]))
             cells = frozenset(cell for cell in entry.cells.items() if cell[0] not in ("start_s", "end_s"))
             alike.setdefault(cells, []).append(entry)
     entries = (
@@ -61,7 +60,7 @@ def _split(entry: Entry) -> Iterator[Entry]:
     if (entry.path / DESCRIPTION).is_file():
         events += read_events(entry.path)
     names = {
-        task_key(name): name
+        name_key(name): name
         for name, spans in task_spans(events).items()
         if any(max(start_s, entry.start_s) < min(end_s, entry.end_s) for start_s, end_s in spans)
     }
@@ -99,9 +98,9 @@ def _label(entry: Entry, target: str, manifest: Manifest, item_max: Mapping[str,
         raise InputError(f"task_label is {cell('task_label')!r}. Write high or low, or one of the labels.")
     if not cell("item_score"):
         return None
-    ranges = {task_key(name): largest for name, largest in item_max.items()}
+    ranges = {name_key(name): largest for name, largest in item_max.items()}
     score = whole_number(cell("item_score"))
-    largest = whole_number(cell("item_max")) if cell("item_max") else ranges.get(task_key(task), math.nan)
+    largest = whole_number(cell("item_max")) if cell("item_max") else ranges.get(name_key(task), math.nan)
     if not 1 <= largest <= _LARGEST_ITEM:
         raise InputError(f"task {task} needs its highest possible score, 1 to {_LARGEST_ITEM}, in item_max.")
     if not 0 <= score <= largest:

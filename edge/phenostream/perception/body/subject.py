@@ -97,9 +97,8 @@ class SubjectRole:
             and (now.clothes or not now.was_only_glimpsed)
         ):
             earlier, self._earlier = self._earlier, None
-            differs = not earlier.resembles(scene, pose) or bool(
-                earlier.clothes and earlier.clothes.are_common
-            )
+            unproven = earlier.clothes is not None and earlier.clothes.are_common
+            differs = unproven or not earlier.resembles(scene, pose)
         self._in_doubt |= differs
         if self._in_doubt and chosen:
             self._in_doubt = False

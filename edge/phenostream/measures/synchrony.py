@@ -12,7 +12,7 @@ from phenostream.measures.blocks import Block
 from phenostream.measures.series import Windows, mean_seen, observed, ticks
 
 WINDOW_S, MAX_LAG_S = 10.0, 2.0
-MOVING_FROM_TORSOS_S = 0.03  # the spread of a window's speeds: twice what jitter gives a still body
+MOVING_FROM_TORSOS_S = 0.03  # the spread of a window's speeds: over what jitter gives a still body
 IN_STEP_FROM = 0.5  # a weaker peak does not tell its lag
 
 _HOP_S = 1.0

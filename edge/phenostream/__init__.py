@@ -34,8 +34,7 @@ def stream(
     Raises InputError for a source or bundle that cannot be used.
     """
     # Imported here so that `import phenostream`, and with it every command, starts at once.
-    from phenostream.event_files import planned_events
-    from phenostream.feed import open_feed
+    from phenostream.feed import open_feed, planned_events
     from phenostream.loop import scored
     from phenostream.markers import MarkedFeed
     from phenostream.scoring.bundle import load_bundle
@@ -43,7 +42,7 @@ def stream(
 
     bundle = load_bundle(Path(model) if model else None, backend)
     bundle.spec.require_task(task)
-    planned = planned_events(Path(events) if events else None, task)
+    planned = planned_events(source, Path(events) if events else None, task)
     with closing(
         open_feed(source, mic=mic, subject=subject, wanted=bundle.spec.wanted, rotate_deg=rotate)
     ) as feed:

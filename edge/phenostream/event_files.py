@@ -146,8 +146,3 @@ def _boris_offset_s(row: _Row) -> float:
             above = read_text_table(row.text.path, [_BORIS_OFFSET])
             row = replace(row, cells=dict(zip(above.header, above.titles[1:], strict=False)))
     return 0.0 if math.isnan(offset_s := row.seconds(_BORIS_OFFSET)) else offset_s
-
-
-def planned_events(file: Path | None, task: str | None) -> tuple[Event, ...]:
-    """Those of `--events` and `--task`."""
-    return (*([Event(0.0, "task", task)] if task else ()), *(read_event_file(file) if file else ()))

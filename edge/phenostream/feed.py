@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from phenostream.added_events import added_events
 from phenostream.capture import is_device
 from phenostream.errors import InputError
+from phenostream.events import Event
 from phenostream.features import Features, Origin, score_times
 from phenostream.importers.layouts import tool_of
 from phenostream.recording import Recording, is_stored, read_recording
@@ -105,3 +107,9 @@ def open_feed(
     named_like_a_device = not device and is_device(str(source))
     name = f"./{source}" if named_like_a_device else str(source)
     return MediaFeed(name, mic=mic, subject=subject, wanted=wanted, rotate_deg=rotate_deg)
+
+
+def planned_events(source: str | Path, file: Path | None, task: str | None) -> tuple[Event, ...]:
+    """Those of `--events` and `--task`."""
+    given = added_events(file, None if isinstance(source, str) and is_device(source) else Path(source))
+    return (*([Event(0.0, "task", task)] if task else ()), *given)

@@ -15,10 +15,10 @@ from pathlib import Path
 from phenostream import loop
 from phenostream.capture import is_device
 from phenostream.errors import InputError
-from phenostream.event_files import planned_events
 from phenostream.events import Event
 from phenostream.facing import Facing
-from phenostream.feed import open_feed
+from phenostream.features import Origin
+from phenostream.feed import open_feed, planned_events
 from phenostream.folders import require_unused
 from phenostream.outputs.folder import RecordingFolder
 from phenostream.outputs.jsonl import JsonLines
@@ -27,6 +27,7 @@ from phenostream.scoring.backends import DEFAULT_BACKEND
 from phenostream.scoring.bundle import load_bundle
 from phenostream.scoring.decision import Outcome
 from phenostream.scoring.scorer import Scorer
+from phenostream.scoring.spec import unstored_note
 from phenostream.wanted import Wanted
 
 RECORDINGS = Path("recordings")  # where a live source goes without --out
@@ -78,7 +79,10 @@ def run_session(session: Session, observers: Sequence[loop.Sink] = ()) -> Outcom
         stack.callback(feed.close)
         if session.any_extractor:
             bundle = replace(bundle, spec=bundle.spec.for_any_extractor(feed.origin))
+        _require_joints(session, feed.origin)
         scorer = Scorer(bundle, feed.origin)
+        if unstored := bundle.spec.unstored(feed.origin):
+            print(f"Warning: {unstored_note(feed.origin.name, unstored)}", file=sys.stderr)
         origin = replace(feed.origin, name=session.title or feed.origin.name)
         out = session.out or (_new_folder(session.participant) if origin.live else None)
 
@@ -138,7 +142,13 @@ def _check(session: Session) -> tuple[Event, ...]:
 
         require_extras("--lsl", "lsl")
         import phenostream.outputs.lsl  # noqa: F401  (it refuses if liblsl is absent)
-    return planned_events(session.events, session.task)
+    return planned_events(session.source, session.events, session.task)
+
+
+def _require_joints(session: Session, origin: Origin) -> None:
+    for name, asked in (("body", session.body), ("partner", session.partner)):
+        if asked and not any(column.startswith(f"{name}_") for column in origin.columns["frames"]):
+            raise InputError(f"{origin.name} holds no {name} joints. Use --{name} on its video.")
 
 
 def _may_be_live(source: str) -> bool:

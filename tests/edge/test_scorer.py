@@ -13,8 +13,11 @@ from phenostream.errors import InputError
 from phenostream.events import Event
 from phenostream.features import OUR_EXTRACTOR, Extractor, Features, Origin, Table, joined
 from phenostream.scoring.bundle import STARTER, load_bundle
+from phenostream.scoring.company import Company
+from phenostream.scoring.decision import Evidence, decide
 from phenostream.scoring.scorer import Scorer
 from phenostream.scoring.spec import Validation
+from phenostream.skeleton import joint_columns
 from phenostream_training.simulation.faces import face_features
 
 COLUMNS = ("people", "chosen", *EYE, *HEAD, *FACE)
@@ -100,6 +103,19 @@ def test_tick_by_tick_gives_the_same_as_all_at_once(bundle):
     features, scorer = story(12.5, away=[(4, 5)], sound=True), Scorer(bundle, ORIGIN)
     scores = [s for tick in range(125) for s in scorer.update(features.between(tick / 10, (tick + 1) / 10))]
     assert scores + scorer.finish() == list(play(bundle, features)[0].values())
+
+
+def test_a_recording_without_joints_is_not_taken_for_an_empty_room(bundle):
+    head, sound = (next(m for m in bundle.spec.models if m.name == name) for name in ("head", "audio"))
+    inputs = msgspec.structs.replace(head.inputs, modality="body", columns=joint_columns("body")[:7])
+    models = msgspec.structs.replace(head, inputs=inputs), sound
+    spec, nothing = msgspec.structs.replace(bundle.spec, models=models), {"body": 0.0, "audio": 0.0}
+    outcome = decide(
+        spec, ORIGIN, Evidence(None, dict.fromkeys(nothing), nothing, (), False), {}, Company(), ()
+    )
+    assert outcome.reasons == (
+        "The recording holds no joints or crops for these models: body. Use its video.",
+    )
 
 
 def test_the_back_ends_agree(bundle):

@@ -8,16 +8,18 @@ import torch
 from safetensors.torch import save_file
 
 import phenostream
-from cohorts import table_cohort, trained, write_features
-from command import read_rows
+from cohorts import table_cohort, trained, write_features, write_manifest
+from command import read_rows, refusal
 from networks import BODY
 from old_runtime import assert_runs_in_tflite_runtime_2_14
 from phenostream.errors import InputError
 from phenostream.scoring.backends import BACKENDS
 from phenostream_export import convert, to_onnx
 from phenostream_export.export import export
+from phenostream_training.evaluate import Options, evaluate
 from phenostream_training.models.image_networks import Small
 from phenostream_training.runs import load_run
+from phenostream_training.workers import Workers
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,22 @@ def test_the_device_gives_the_held_out_scores(exported, backend):
     for row in held_out:
         *_, last = phenostream.stream(exported / row["recording"], exported / "bundle", backend=backend)
         assert last["overall"] == pytest.approx(float(row["fused"]), abs=0.02)
+
+
+def test_a_recording_without_joints_is_said_to_be_so(exported, tmp_path):
+    rows, rng = [], np.random.default_rng(1)
+    for number in range(4):
+        write_features(
+            tmp_path / f"{number}.csv", {name: rng.normal(size=200) for name in ("eye_x", "eye_y")}
+        )
+        rows.append({"recording": f"{number}.csv", "subject": number, "label": ["ASD", "TD"][number % 2]})
+    manifest = write_manifest(tmp_path / "manifest.csv", rows)
+    evaluate(exported / "bundle", manifest, tmp_path / "check", Workers(1), Options())
+    note = (
+        "4 of 4 recordings are scored by fewer models. 0.csv holds no joints or crops for these models: body."
+    )
+    assert note in (tmp_path / "check/report.html").read_text()
+    assert "holds no body joints. Use --body on its video" in refusal("run", tmp_path / "0.csv", "--body")
 
 
 def test_the_bundle_does_not_say_where_the_weights_were(exported):

@@ -169,14 +169,16 @@ def test_item_scores_give_each_task_its_own_label(tmp_path):
             "item_max_name_call": 2,
             "rita_total": 11 + number,
         }
-    tasks = {"source": "events", "item_max": {"TOY": 4}}
+    tasks = {"item_max": {"TOY": 4}}
     found = read_rows(trained(tmp_path, rows, tasks=tasks, **SETTINGS) / "predictions.csv")
-    assert [(row["label"], row["context"], row["task_positive"]) for row in found[:7]] == [
+    assert [(row["label"], row["context"], row["task_positive"]) for row in found[:8]] == [
         *(("TD", "toy", "True"), ("TD", "name call", "False")),
         *(("ASD", "toy", "False"), ("ASD", "name call", "True")),
         *(("TD", "toy", "False"), ("TD", "name call", "False")),
-        ("ASD", "name call", "True"),
+        *(("ASD", "toy", ""), ("ASD", "name call", "True")),
     ]
+    table = read_json(tmp_path / "run/metrics.json")["tasks"]["table"]["by_task"]
+    assert {task: row["subjects"] for task, row in table.items()} == {"toy": 23, "name call": 24}
     rows[5]["Item score toy"] = 5
     with pytest.raises(InputError, match=r"line 7: item_score of task toy is '5'. Give 0 to 4"):
         trained(tmp_path, rows, "bad", tasks=tasks, **SETTINGS)
@@ -273,3 +275,53 @@ def test_a_child_with_too_little_data_is_not_counted_as_a_hard_case(study):
         study / "bundle", write_manifest(study / "short.csv", rows), study / "short", Workers(1), Options()
     )
     assert (verdict.subjects, verdict.unscored) == (4, 0)
+
+
+def test_a_child_without_task_labels_gets_the_score_that_the_device_gives(tmp_path):
+    rows = cohort(tmp_path, 20)
+    for number, row in enumerate(rows):
+        label = "" if number in (0, 1, 6, 7) else row["label"]
+        row |= {"fold": "test" if number < 6 else "train", "task_label": label}
+    run = trained(tmp_path, rows, **SETTINGS)
+    export(run, tmp_path / "bundle")
+    found = read_rows(run / "predictions.csv")
+    assert [row["task_positive"] for row in found[:6]] == [""] * 4 + ["False"] * 2
+    *_, last = phenostream.stream(tmp_path / "s0-1.csv", tmp_path / "bundle", events=tmp_path / "events.tsv")
+    assert {row["context"]: float(row["fused"]) for row in found[2:4]} == pytest.approx(
+        last["tasks"], abs=0.01
+    )
+    assert min(last["tasks"].values()) > 0.5
+
+    held_out = write_manifest(tmp_path / "held.csv", rows[:6])
+    evaluate(tmp_path / "bundle", held_out, tmp_path / "check", Workers(1), Options())
+    tasks = read_json(tmp_path / "check/metrics.json")["tasks"]
+    assert (tasks["own_labels"], tasks["table"]["by_task"]["toy"]["subjects"]) == (True, 4)
+
+
+def test_labels_of_a_task_that_no_row_has_are_named(tmp_path, capsys):
+    trained(tmp_path, [row | {"task_label_ball": "high", "events": ""} for row in cohort(tmp_path, 12)])
+    assert "The task labels in task_label_ball are not used" in capsys.readouterr().err
+
+
+def test_a_task_that_the_events_skip_has_no_score_unless_the_row_gives_its_times(study, capsys):
+    (study / "skipped.tsv").write_text("onset\tduration\ttrial_type\n5.7\t9.1\tname call")
+    children = [row | {"events": "skipped.tsv"} for row in cohort(study, 4, seed=4)]
+    rows = [row | {"context": task} for row in children for task in ("toy", "name call")]
+    rows = [row | {"start_s": "" if number else 14.8} for number, row in enumerate(rows)]
+    manifest = write_manifest(study / "skipped.csv", rows)
+    evaluate(study / "bundle", manifest, study / "skipped", Workers(1), Options())
+    found = read_rows(study / "skipped/predictions.csv")
+    assert [row["context"] for row in found] == ["toy", *["name call"] * 4]
+    assert "3 left out: task not marked" in capsys.readouterr().err
+
+
+def test_a_task_that_lacks_one_of_the_models_is_named(tmp_path, capsys):
+    rows, rng = cohort(tmp_path, 12), np.random.default_rng(0)
+    for row in rows:
+        gaze = np.where(np.arange(230) // 10 < 15, rng.normal(size=230), np.nan)
+        write_features(
+            tmp_path / row["recording"], {"head_yaw_deg": rng.normal(size=230), "eye_yaw_deg": gaze}
+        )
+    trained(tmp_path, rows, tasks={"source": "events"}, fusion={"rule": "average", "compare": []}, **SETTINGS)
+    warnings = capsys.readouterr().err
+    assert "Task toy has no eye model" in warnings and "name call has no" not in warnings

@@ -116,6 +116,12 @@ def test_predictive_values_and_net_benefit_match_sums_on_paper():
     assert curves.refer_all[at] == pytest.approx((10 - 10 / 4) / 20)
 
 
+def test_a_model_that_scores_few_children_is_credited_with_only_their_referrals():
+    few = np.where(np.isin(np.arange(20), (0, 1, 2, 4)), 0.9, np.nan)  # three with the target, one without
+    curves = usefulness.net_benefit(Cohort(replace(invent(20), models={"body": few})))
+    assert curves.models["body"][curves.thresholds.index(0.2)].value == pytest.approx((3 - 1 / 4) / 20)
+
+
 def test_fairness_agrees_with_fairlearn():
     results = invent(150, separation=1)
     frame = MetricFrame(
@@ -234,12 +240,14 @@ def test_table_1_is_the_papers_given_its_childrens_calls():
         assert [getattr(row, key).value for key in DECISION_TITLES] == pytest.approx(published, abs=6e-4)
 
 
-def test_table_1_is_by_child_clears_a_tie_and_skips_the_unscored():
+def test_table_1_is_by_child_flags_a_tie_and_skips_the_unscored():
     scores = np.array([0.75, 0.25, 0.1, 0.6, np.nan, np.nan, np.nan, 0.2])
     table = at_half(Cohort(rescored(invent(4, each=2), scores)))
     row = table.models["eye"]
-    assert (row.false_negatives, row.true_negatives, row.total) == (1, 2, 3)
-    assert (row.precision, row.f1.value, table.rules) == (None, 0, {})
+    assert (row.true_positives, row.true_negatives, row.total) == (1, 2, 3)
+    assert (row.precision.value, table.rules) == (1, {})
+    none_flagged = at_half(Cohort(rescored(invent(4, each=2), scores / 2))).models["eye"]
+    assert (none_flagged.precision, none_flagged.f1.value) == (None, 0)
 
 
 def test_scores_are_moved_to_the_cohorts_mix_for_calibration():

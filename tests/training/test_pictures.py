@@ -59,6 +59,12 @@ def test_the_device_gives_the_checkpoints_scores(lab, backend):
     assert fused["plain"] < 0.5 < fused["marked"]
 
 
+def test_a_replay_says_which_models_it_holds_nothing_for(lab, tmp_path):
+    phenostream("run", lab / "child0.mp4", "--partner", "--out", tmp_path / "saved")
+    replay = phenostream("run", tmp_path / "saved", "--model", lab / "bundle", "--json")
+    assert "holds no joints or crops for these models: body_crop, face_crop. Use its video." in replay.stderr
+
+
 def test_the_tflite_files_run_in_tflite_runtime_2_14(lab):
     assert_runs_in_tflite_runtime_2_14(list(lab.glob("bundle/*.tflite")))
 

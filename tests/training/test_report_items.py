@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from cohorts import write_manifest
 from invented_results import invent, item_study, with_columns, with_items, with_models
+from phenostream.errors import InputError
+from phenostream_training.cohort.clinical import item_columns
+from phenostream_training.cohort.manifest import read_manifest
 from phenostream_training.report.cohort import Cohort
 from phenostream_training.report.forest import Forest, grow_forest
 from phenostream_training.report.items import item_scores, items
@@ -51,16 +55,25 @@ def test_the_forest_agrees_with_scikit_learns_and_with_theory():
     assert alone.mse_increase_percent[0] == pytest.approx(ideal, rel=0.2)
 
 
-def test_codes_7_to_9_go_below_the_scale_but_a_total_keeps_them():
-    results = with_items(invent(6), {"item": [0, 3, 7, 8, 9, np.nan], "total": [0, 7, 8, 9, 12, 20]})
-    table = item_scores(Cohort(results))
-    assert table["item"].tolist() == pytest.approx([0, 3, -1, -1, -1, np.nan], nan_ok=True)
-    assert table["total"].tolist() == [0, 7, 8, 9, 12, 20]
+def test_codes_7_to_9_go_below_the_scale_but_other_scales_keep_them():
+    others = {"total": [0, 7, 8, 9, 12, 20], "severity": [2, 5, 6, 7, 8, 9], "plain": [0, 1, 2, 3, 4, 0]}
+    table, recoded = item_scores(Cohort(with_items(invent(6), {"item": [0, 4, 7, 8, 9, np.nan], **others})))
+    assert table["item"].tolist() == pytest.approx([0, 4, -1, -1, -1, np.nan], nan_ok=True)
+    assert (table[list(others)].to_dict("list"), recoded) == (others, ["item"])
+
+
+def test_a_code_for_a_missing_score_is_refused_and_large_scales_are_not(tmp_path):
+    columns = {"a1": [0, 8, 99], "iq": [70, 99, 120], "total": [3, 14, 99]}
+    rows = [{"recording": f"{n}.csv", **{name: own[n] for name, own in columns.items()}} for n in range(3)]
+    manifest = read_manifest(write_manifest(tmp_path / "manifest.csv", rows), ["recording"])
+    assert item_columns(manifest, ["iq", "total"]) == ["iq", "total"]
+    with pytest.raises(InputError, match="line 4: a1 is 99, and its other scores are under 10"):
+        item_columns(manifest, ["a1"])
 
 
 def test_a_child_with_two_visits_has_their_mean_however_it_was_written():
     results = replace(with_columns(invent(2, each=2), item=["2,0", "3", "", "8.0"]), item_columns=["item"])
-    assert item_scores(Cohort(results))["item"].tolist() == [2.5, -1]
+    assert item_scores(Cohort(results))[0]["item"].tolist() == [2.5, -1]
 
 
 def test_gaps_are_filled_and_children_without_items_or_a_score_are_left_out():

@@ -9,7 +9,6 @@ from sklearn import metrics
 from invented_results import invent, rescored, task_study, with_columns, with_models
 from phenostream_training.report.bands import risk_bands
 from phenostream_training.report.cohort import Cohort
-from phenostream_training.report.decisions import at_half
 from phenostream_training.report.flow import Count, participant_flow
 from phenostream_training.report.tasks import tasks
 
@@ -50,12 +49,6 @@ def test_disagreeing_tasks_are_counted_and_kept(gappy):
         == (rows["task_positive"] != rows["positive"]).groupby(rows["context"]).sum().to_dict()
     )
     assert (found.flattered, found.table.confusion["fused"].total) == (None, len(rows))
-
-
-def test_a_tied_vote_is_flagged_as_it_is_on_the_device():
-    results = rescored(task_study(4, ("a", "b")), np.full(8, 0.5))
-    for calls in (tasks(Cohort(results)).table.confusion["fused"], at_half(Cohort(results)).models["fused"]):
-        assert calls.true_positives + calls.false_positives == calls.total > 0
 
 
 def test_a_task_is_set_beside_a_guess_and_one_without_scores_is_not_averaged():

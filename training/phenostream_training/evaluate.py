@@ -13,7 +13,7 @@ from phenostream.features import Floats
 from phenostream.folders import require_unused, whole_or_nothing
 from phenostream.scoring.backends import DEFAULT_BACKEND
 from phenostream.scoring.bundle import load_bundle, read_fingerprints
-from phenostream.scoring.spec import Spec
+from phenostream.scoring.spec import Spec, unstored_note
 from phenostream_training.cohort import load
 from phenostream_training.cohort.cache import Store, ensure_features
 from phenostream_training.cohort.clinical import item_columns
@@ -88,12 +88,8 @@ def evaluate(folder: Path, manifest_path: Path, out: Path, workers: Workers, opt
         rows_of = {task: _rows_of(task, spec, recordings, cohort) for task in spec.tasks}
         lost = sorted(set(cohort.usable_rows).difference(*(rows.tolist() for rows in rows_of.values())))
         cohort = cohort.without(no_task(row, recordings, spec.tasks) for row in lost).scored_by(inputs)
-        # The device scores a task whether or not it has a label, so no row is left out for want of one.
-        if own_labels and any(own_labels[row] is None for row in cohort.usable_rows):
-            own_labels = None
-            warnings.append("Some tasks have no label of their own, so all are judged by the subject's.")
         if own_labels:
-            recordings["task_positive"] = list(map(bool, own_labels))
+            recordings["task_positive"] = pd.array(own_labels, "boolean")
     if not cohort.windows:
         raise InputError(
             f"{manifest_path}: no recording could be scored. {cohort.left_out}Check the recordings."
@@ -103,6 +99,10 @@ def evaluate(folder: Path, manifest_path: Path, out: Path, workers: Workers, opt
     warnings += [
         f"The bundle was trained on {spec.extractor}, and is tried on {own}." for own in sorted(others)
     ]
+    unstored = {manifest.entries[row]["recording"]: spec.unstored(own) for row, own in origins.items()}
+    if lacking := {name: modalities for name, modalities in unstored.items() if modalities}:
+        first = unstored_note(*next(iter(lacking.items())))
+        warnings.append(f"{len(lacking)} of {len(unstored)} recordings are scored by fewer models. {first}")
     announce(warnings, cohort)
 
     count = len(manifest.entries)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from phenostream.added_events import added_events
 from phenostream.errors import InputError
-from phenostream.event_files import read_event_file
 from phenostream.facing import Facing
 from phenostream.folders import make_private, require_unused
 from phenostream.measures import Measures, measure_recording
@@ -101,7 +101,7 @@ def note_unedited(out: Path, tables: Iterable[str]) -> None:
 
 
 def _measure(job: _Job) -> Measures:
-    events = read_event_file(job.entry.events) if job.entry.events else ()
+    events = added_events(job.entry.events, job.features)
     return measure_recording(job.features, job.facing, events, (job.entry.start_s, job.entry.end_s))
 
 

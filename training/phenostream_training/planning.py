@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from phenostream_training.fitting.splits import MIN_GROUPS, Fold, Plan, fold_of,
 
 @dataclass(frozen=True)
 class Context:
-    """A task with models of its own. `rows` are those that they are trained on and score.
+    """A task with models of its own. `rows` are those that they score, and if labelled are trained on.
 
     `folds` are the plan's for those rows, with inner folds that are dealt by the task's own label.
     """
@@ -49,10 +49,10 @@ def design_with_tasks(
     design = design_study(manifest, recordings, whole, inputs, config)
     usable, reasons = design.cohort.usable_rows, Counter[str]()
     learned = recordings.assign(positive=recordings["task_positive"].fillna(False).astype(bool))
-    labelled = learned[recordings["task_positive"].notna() & (recordings[CONTEXT] != "")]
+    in_tasks = learned[recordings[CONTEXT] != ""]
     while True:
         found = (
-            (str(task), _context(own, design, config)) for task, own in labelled.groupby(CONTEXT, sort=False)
+            (str(task), _context(own, design, config)) for task, own in in_tasks.groupby(CONTEXT, sort=False)
         )
         tasks = {task: context for task, context in found if context}
         kept = {row for task in tasks.values() for row in task.rows.tolist()}
@@ -66,11 +66,21 @@ def design_with_tasks(
             raise TooFewTasks(f"Most rows have {reasons.most_common(1)[0][0]}.")
         whole = whole.without(lost)
         design = design_study(manifest, recordings, whole, inputs, config)
-    if not all(_trainable(own.row, design.plan.all, learned) for own in design.cohort.windows.values()):
+    plan, in_use = design.plan, learned.loc[design.cohort.usable_rows]
+    if in_use["task_positive"].isna().any():
+        folds = _labelled_folds(in_use, plan.all, config)
+        plan = replace(plan, folds=folds[: len(plan.folds)], final=folds[-1])
+    if not all(_trainable(own.row, plan.all, learned) for own in design.cohort.windows.values()):
         raise TooFewTasks("Too few subjects have one of the two task labels.")
-    scarce = sorted(set(labelled[CONTEXT]) - set(tasks))
+    scarce = sorted(set(in_tasks[CONTEXT]) - set(tasks))
     notes = [f"Task {name} has no models: too few subjects of one class have it." for name in scarce]
-    return Design(design.cohort, design.plan, tasks, [*design.warnings, *notes])
+    notes += [
+        f"Task {name} has no {model} model: too few subjects of one class have it."
+        for name, task in tasks.items()
+        for model in design.cohort.windows
+        if model not in task.models
+    ]
+    return Design(design.cohort, plan, tasks, [*design.warnings, *notes])
 
 
 def _context(task: pd.DataFrame, design: Design, config: Config) -> Context | None:
@@ -80,20 +90,28 @@ def _context(task: pd.DataFrame, design: Design, config: Config) -> Context | No
     while models:
         seen = [with_data[name] for name in deciding(with_data) if name in models]
         task = task[task.index.isin(np.concatenate([[], *seen]))]
-        rng = np.random.default_rng(config.seed)
-        sides = [(fold, task[task.index.isin(fold.train)]) for fold in design.plan.all]
-        if any(min(groups_by_class(train)) < MIN_GROUPS for _, train in sides):
+        if not (folds := _labelled_folds(task, design.plan.all, config)):
             return None
-        rows = task.index.to_numpy(np.int64)
-        folds = tuple(
-            fold_of(fold.name, train, np.intersect1d(fold.test, rows), config.split, rng)
-            for fold, train in sides
-        )
         enough = [name for name in models if _trainable(with_data[name], folds, task)]
         if enough == models:
-            return Context(tuple(models), rows, folds)
+            return Context(tuple(models), task.index.to_numpy(np.int64), folds)
         models = enough
     return None
+
+
+def _labelled_folds(rows: pd.DataFrame, folds: Sequence[Fold], config: Config) -> tuple[Fold, ...]:
+    """The folds for these rows, or none if a class is too small.
+
+    A row with no task label teaches nothing, but it is scored when held out, as the device would score it.
+    """
+    rng, labelled = np.random.default_rng(config.seed), rows[rows["task_positive"].notna()]
+    sides = [(fold, labelled[labelled.index.isin(fold.train)]) for fold in folds]
+    if any(min(groups_by_class(train)) < MIN_GROUPS for _, train in sides):
+        return ()
+    return tuple(
+        fold_of(fold.name, train, np.intersect1d(fold.test, rows.index), config.split, rng)
+        for fold, train in sides
+    )
 
 
 def design_study(

@@ -33,8 +33,8 @@ class Results:
         `fold` (text; "" if never held out), `sex` ("F", "M", other text or ""), `age_years` (float),
         `age_group` and `site` (text or ""). Further manifest columns are text. With `tasks`, a row is
         one task of a recording, named in `context`, and `task_positive` (bool) is what its models were
-        trained to detect: the task's own label if `task_labels`, and otherwise `positive`. An optional
-        `risk_band` is "low", "medium", "high" or "".
+        trained to detect: the task's own label if `task_labels`, which may be missing, and otherwise
+        `positive`. An optional `risk_band` is "low", "medium", "high" or "".
     circumstances: same index; what a shortcut could use, NaN where unknown. A column is named
         `<shortcut>.<detail>`, the shortcuts being length, missingness, resolution, framing, body_size
         and background_sound. `missingness.head` is the share of ticks in which no face was found.

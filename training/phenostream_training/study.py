@@ -14,7 +14,7 @@ from phenostream.events import END_OF_TASK
 from phenostream.features import Extractor, Origin
 from phenostream.modalities import MODALITIES
 from phenostream.scoring.inputs import MAX_STEPS, Inputs, wanted_for
-from phenostream.scoring.windows import stream_with
+from phenostream.scoring.windows import some, stream_with
 from phenostream.tables import name_key
 from phenostream_training.cohort import load
 from phenostream_training.cohort.cache import Store, ensure_features
@@ -22,7 +22,7 @@ from phenostream_training.cohort.clinical import item_columns
 from phenostream_training.cohort.load import Cohort
 from phenostream_training.cohort.manifest import Manifest, check_labelled, read_manifest, require_target
 from phenostream_training.cohort.people import copy_warnings, fairness_columns, recordings_table
-from phenostream_training.cohort.tasks import CONTEXT, by_task, task_labels
+from phenostream_training.cohort.tasks import CONTEXT, by_task, label_columns, task_labels
 from phenostream_training.cohort.windowset import WindowSet
 from phenostream_training.config import Config
 from phenostream_training.fitting.labels import Labels
@@ -65,6 +65,11 @@ def prepare_study(
     if config.tasks.source != "none":
         split = by_task(manifest, config.tasks.source)
         own_labels = task_labels(split, target, config.tasks.item_max)
+        if not own_labels and (unused := label_columns(manifest)):
+            warnings.append(
+                f"The task labels in {some(unused)} are not used: no row has that task, in its context or "
+                "its events."
+            )
         if own_labels or len({entry[CONTEXT] for entry in split.entries} - {""}) > 1:
             split.refuse(
                 (entry, f"the context {entry[CONTEXT]!r} is the marker that ends a task. Rename it.")
@@ -119,7 +124,8 @@ def _prepare(
     learned = labels = Labels(pd.factorize(recordings["subject"])[0], recordings["positive"].to_numpy(bool))
     if own_labels:
         learned = Labels(labels.subject, np.array([bool(label) for label in task_positive]))
-    recordings["task_positive"] = learned.positive
+    else:
+        recordings["task_positive"] = labels.positive
 
     raw_inputs = {name: _without_engineering(own) for name, own in inputs.items() if config.compare_raw}
     raw_windows: dict[str, WindowSet] = {}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from phenostream.event_files import planned_events
+from phenostream.event_files import read_event_file
 from phenostream.importers.hints import Hints
 from phenostream.importers.layouts import data_files, tool_of, video_beside
 
@@ -26,4 +26,4 @@ def import_file(
     """`out` is absent or empty. What had to be assumed goes to its events, and to standard error."""
     from phenostream.importers.convert import convert  # which `is_foreign` has no need of
 
-    convert(path, out, hints, sha256, planned_events(events, None))
+    convert(path, out, hints, sha256, read_event_file(events) if events else ())

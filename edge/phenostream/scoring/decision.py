@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from phenostream.features import Origin
 from phenostream.modalities import MODALITIES
 from phenostream.scoring.company import Company
-from phenostream.scoring.spec import Spec
+from phenostream.scoring.spec import Spec, unstored_note
 
 Decision = Literal["positive", "negative", "insufficient_data", "not_validated"]
 
@@ -44,7 +45,12 @@ def overall_score(general: Evidence, tasks: Mapping[str, Evidence]) -> float | N
 
 
 def decide(
-    spec: Spec, general: Evidence, tasks: Mapping[str, Evidence], company: Company, spoiled: Sequence[str]
+    spec: Spec,
+    origin: Origin,
+    general: Evidence,
+    tasks: Mapping[str, Evidence],
+    company: Company,
+    spoiled: Sequence[str],
 ) -> Outcome:
     """`general` is from the models for any time, and `tasks` from each task's.
 
@@ -58,7 +64,7 @@ def decide(
         tuple(name for name in spec.modalities if any(name in part.used for part in parts)),
         parts[0].enough,
     )
-    lacking = tuple(filter(None, [*spoiled, company.doubt, _too_little(spec, general, tasks)]))
+    lacking = tuple(filter(None, [*spoiled, company.doubt, _too_little(spec, origin, general, tasks)]))
     decision: Decision
     decision, reasons = (
         ("insufficient_data", lacking)
@@ -80,7 +86,9 @@ def _mean(scores: Sequence[float | None]) -> float | None:
     return round(statistics.fmean(known), 4) if known else None
 
 
-def _too_little(spec: Spec, general: Evidence, tasks: Mapping[str, Evidence]) -> str | None:
+def _too_little(spec: Spec, origin: Origin, general: Evidence, tasks: Mapping[str, Evidence]) -> str | None:
+    if set(unstored := spec.unstored(origin)) >= set(deciding(spec.modalities)):
+        return unstored_note("The recording", unstored)
     best_s = max(general.usable_s[name] for name in deciding(spec.modalities))
     if not best_s and any(MODALITIES[name].visual for name in spec.modalities):
         return "The subject was never seen."

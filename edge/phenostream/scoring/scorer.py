@@ -60,9 +60,8 @@ class Scorer:
 
     def outcome(self) -> Outcome:
         """The decision on all that has been scored."""
-        return decide(
-            self._bundle.spec, self._general.evidence, self._by_task(), self._company, self._spoiled
-        )
+        spec, general = self._bundle.spec, self._general.evidence
+        return decide(spec, self._origin, general, self._by_task(), self._company, self._spoiled)
 
     def _start_afresh(self) -> None:
         self._general = Panel(self._bundle, None, self._origin)

@@ -1,5 +1,6 @@
 """`bundle.json`: what a bundle's models read, how they are fused, and what they may decide."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import msgspec
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from phenostream.errors import InputError
 from phenostream.features import Extractor, Origin
+from phenostream.modalities import MODALITIES
 from phenostream.scoring.backends import DEFAULT_BACKEND
 from phenostream.scoring.fixed_rules import fixed_rule
 from phenostream.scoring.fusion import fusion_inputs
@@ -139,6 +141,12 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     def is_foreign(self, origin: Origin) -> bool:
         return bool(self.extractor and origin.extractor and self.extractor != origin.extractor)
 
+    def unstored(self, origin: Origin) -> list[str]:
+        """The modalities that a video would give on request, and that this stored source lacks."""
+        inputs = (model.inputs for model in self.models_of(None))
+        extras = (own for own in inputs if own.crop or MODALITIES[own.modality].wants.body)
+        return [own.modality for own in extras if not stream_with(own, origin)]
+
     def require_task(self, name: str | None) -> None:
         if name and self.tasks and name_key(name) not in map(name_key, self.tasks):
             raise InputError(f"The bundle has no task {name!r}. Choose from {', '.join(self.tasks)}.")
@@ -156,6 +164,10 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
                 f"{origin.name} has none of the bundle's inputs ({some(wanted)}). "
                 "Use a bundle that was trained on this kind of source."
             )
+
+
+def unstored_note(name: str, modalities: Sequence[str]) -> str:
+    return f"{name} holds no joints or crops for these models: {', '.join(modalities)}. Use its video."
 
 
 def network_name(kind: str, task: str | None, tasks: tuple[str, ...]) -> str:

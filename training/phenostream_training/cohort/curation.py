@@ -51,14 +51,20 @@ def too_little(row: int, name: str, inputs: Inputs, features: Features, usable_s
     return Exclusion(row, TOO_LITTLE, f"{usable_s:.1f} s are usable.", name)
 
 
+def not_marked(row: int, task: str) -> Exclusion:
+    """For one of a recording's several tasks that has no times. It was skipped, or is misspelt."""
+    detail = f"Its recording has several tasks, and neither start_s nor the events say when {task} was."
+    return Exclusion(row, "task not marked", detail)
+
+
 def no_task(row: int, recordings: pd.DataFrame, tasks: Collection[str]) -> Exclusion:
     """Why the models for tasks cannot use a row."""
     if not (task := str(recordings.at[row, "context"])):
         return Exclusion(row, "no task", "It has no context, and no task among its events.")
-    if pd.isna(recordings.at[row, "task_positive"]):
-        return Exclusion(row, "no task label", f"Task {task} has no label or item score.")
     if task in tasks:
         return Exclusion(row, TOO_LITTLE, f"No model of task {task} saw enough of the subject.")
+    if pd.isna(recordings.at[row, "task_positive"]):
+        return Exclusion(row, "no task label", f"Task {task} has no label or item score.")
     return Exclusion(row, "a task with no models", f"Task {task} has none.")
 
 

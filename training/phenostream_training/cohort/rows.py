@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from phenostream.event_files import read_event_file
+from phenostream.added_events import added_events
 from phenostream.events import SIDEWAYS, Span, doubts, subject_since_s
 from phenostream.features import Features, Origin
 from phenostream.pauses import Pauses
@@ -17,7 +17,7 @@ from phenostream_training.cohort.circumstances import circumstances
 from phenostream_training.cohort.copies import Fingerprint, fingerprint
 from phenostream_training.cohort.manifest import Entry
 from phenostream_training.cohort.stored_crops import read_crops, with_stored_crops
-from phenostream_training.cohort.tasks import TaskEntry
+from phenostream_training.cohort.tasks import CONTEXT, TaskEntry
 from phenostream_training.cohort.windowset import WindowSet, cut_windows
 from phenostream_training.config import Curation
 from phenostream_training.results import Exclusion
@@ -49,15 +49,14 @@ def load_rows(job: Job) -> dict[int, Row]:
     recording = read_recording(job.place)
     sides_px = wanted_for((own.modality, own.preprocessing) for own in job.inputs.values()).crops
     origin = with_stored_crops(recording.origin, job.place, sides_px)
-    events_file = next(iter(job.entries.values())).events
-    given = read_event_file(events_file) if events_file else ()
+    given = added_events(next(iter(job.entries.values())).events, job.place)
     features = Pauses(given).blanked(replace(recording.features, crops=read_crops(job.place, origin)))
     events = (*given, *features.events)
     features = features.between(subject_since_s(features.events), math.inf)
     faults = {event.name: event.detail for event in events if event.kind == "fault"}
     doubted = doubts(features.events)  # one from before a row's start holds for it too
 
-    rows = {}
+    rows, tasks = {}, {entry[CONTEXT] for entry in job.entries.values()} - {""}
     for row, entry in job.entries.items():
         if isinstance(entry, TaskEntry):  # on the recording's own clock, as the device has it
             spans = entry.spans(events)
@@ -66,6 +65,8 @@ def load_rows(job: Job) -> dict[int, Row]:
             own, spans = features.excerpt(entry.start_s, entry.end_s), [(0.0, math.inf)]
         own = replace(own, events=doubted)
         rows[row] = _row(job, row, origin, own, stints(spans, own.end_s), faults)
+        if isinstance(entry, TaskEntry) and entry[CONTEXT] and len(tasks) > 1 and not entry.has_times(events):
+            rows[row] = replace(rows[row], windows={}, exclusions=[curation.not_marked(row, entry[CONTEXT])])
     return rows
 
 

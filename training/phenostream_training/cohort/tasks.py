@@ -1,6 +1,7 @@
 """Task contexts: a manifest row for each task of a recording, and the label that it has."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -14,7 +15,8 @@ from phenostream_training.cohort.manifest import Entry, Manifest
 
 CONTEXT = "context"
 _HIGHER, _LOWER = ("high", "higher", "yes", "true", "1"), ("low", "lower", "no", "false", "0")
-_LARGEST_ITEM = 4  # the paper gives no threshold for a longer scale
+_LABEL_COLUMN = re.compile(r"(task_label|item_score)(_.+)?")
+LARGEST_ITEM = 4  # no RITA-T or ADOS item has a longer scale
 
 
 @dataclass(frozen=True)
@@ -25,21 +27,29 @@ class TaskEntry(Entry):
 
     def spans(self, events: Sequence[Event]) -> list[Span]:
         """The stretches; or where the events mark the task, as much of that as lies in them."""
-        key = name_key(self[CONTEXT])
-        marked = [span for name, own in task_spans(events).items() if name_key(name) == key for span in own]
-        pairs = product(marked or [(0.0, math.inf)], self.stretches)
+        pairs = product(self._marked(events) or [(0.0, math.inf)], self.stretches)
         return [(max(one[0], other[0]), min(one[1], other[1])) for one, other in pairs]
+
+    def has_times(self, events: Sequence[Event]) -> bool:
+        """Whether anything says when the task took place."""
+        return bool(self["start_s"] or self["end_s"] or self._marked(events))
+
+    def _marked(self, events: Sequence[Event]) -> list[Span]:
+        key = name_key(self[CONTEXT])
+        return [span for name, own in task_spans(events).items() if name_key(name) == key for span in own]
 
 
 def by_task(manifest: Manifest, source: str, known: Sequence[str] = ()) -> Manifest:
     """A row for each task of each recording, spelled one way, as in `known`.
 
-    From `events`, a row that names no task is split. Rows that differ only in their times are joined.
+    A row that names no task is split by its events if that is the `source`, or if tasks have labels. Rows
+    that differ only in their times are joined.
     """
+    from_events = source == "events" or bool(label_columns(manifest))
     usual = {name_key(name): name for name in known}
     alike: dict[object, list[Entry]] = {}
     for given in manifest.entries:
-        for entry in _split(given) if source == "events" else [given]:
+        for entry in _split(given) if from_events else [given]:
             entry = _in_context(entry, usual.setdefault(name_key(entry[CONTEXT]), entry[CONTEXT]))
             cells = frozenset(cell for cell in entry.cells.items() if cell[0] not in ("start_s", "end_s"))
             alike.setdefault(cells, []).append(entry)
@@ -69,6 +79,12 @@ def _split(entry: Entry) -> Iterator[Entry]:
 
 def _in_context(entry: Entry, task: str) -> Entry:
     return replace(entry, cells={**entry.cells, CONTEXT: task})
+
+
+def label_columns(manifest: Manifest) -> list[str]:
+    """Those in which some row labels a task."""
+    named = filter(_LABEL_COLUMN.fullmatch, manifest.columns)
+    return [name for name in named if any(entry[name] for entry in manifest.entries)]
 
 
 def task_labels(manifest: Manifest, target: str, item_max: Mapping[str, int]) -> list[bool | None] | None:
@@ -101,8 +117,8 @@ def _label(entry: Entry, target: str, manifest: Manifest, item_max: Mapping[str,
     ranges = {name_key(name): largest for name, largest in item_max.items()}
     score = whole_number(cell("item_score"))
     largest = whole_number(cell("item_max")) if cell("item_max") else ranges.get(name_key(task), math.nan)
-    if not 1 <= largest <= _LARGEST_ITEM:
-        raise InputError(f"task {task} needs its highest possible score, 1 to {_LARGEST_ITEM}, in item_max.")
+    if not 1 <= largest <= LARGEST_ITEM:
+        raise InputError(f"task {task} needs its highest possible score, 1 to {LARGEST_ITEM}, in item_max.")
     if not 0 <= score <= largest:
         raise InputError(f"item_score of task {task} is {cell('item_score')!r}. Give 0 to {largest:g}.")
     return score >= (1 if largest <= 2 else 2)

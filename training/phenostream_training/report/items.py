@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenostream.modalities import MODALITIES
-from phenostream_training.cohort.tasks import whole_number
+from phenostream_training.cohort.tasks import LARGEST_ITEM, whole_number
 from phenostream_training.report.cohort import Cohort
 from phenostream_training.report.forest import SIGNIFICANCE, Forest, grow_forest
 from phenostream_training.report.leanings import FEWEST_FOR_LINE, AudioAgainstVideo, leanings
@@ -48,20 +48,24 @@ class Items:
     filled: int
     models: dict[str, Importances]
     audio_against_video: AudioAgainstVideo | None
+    recoded: tuple[str, ...] = ()
 
 
-def item_scores(cohort: Cohort) -> pd.DataFrame:
-    """(children, items), NaN where empty. A column that goes past the codes is another scale, left alone."""
+def item_scores(cohort: Cohort) -> tuple[pd.DataFrame, list[str]]:
+    """(children, items), NaN where empty; and the items that had codes. Other scales are left alone."""
     results = cohort.results
     rows = results.recordings[list(results.item_columns)].map(whole_number).astype(float)
-    rows = rows.mask(rows.isin(OFF_SCALE_CODES) & rows.max().le(max(OFF_SCALE_CODES)), OFF_SCALE)
-    return pd.DataFrame({name: cohort.mean(values.to_numpy()) for name, values in rows.items()})
+    codes = rows.isin(OFF_SCALE_CODES)
+    codes &= (codes | ~rows.gt(LARGEST_ITEM)).all()
+    rows = rows.mask(codes, OFF_SCALE)
+    means = {name: cohort.mean(values.to_numpy()) for name, values in rows.items()}
+    return pd.DataFrame(means), list(rows.columns[codes.any()])
 
 
 def items(cohort: Cohort) -> Items | None:
     if not cohort.results.item_columns:
         return None
-    table = item_scores(cohort)
+    table, recoded = item_scores(cohort)
     table = table[table.notna().any(axis=1)]
     forests = _Forests(cohort, table.fillna(table.median()).fillna(0))
     scores = pd.DataFrame({name: cohort.models[name].scores for name in cohort.results.models})
@@ -69,6 +73,7 @@ def items(cohort: Cohort) -> Items | None:
         filled=int(table.isna().sum().sum()),
         models={name: forests.importances(scores[name]) for name in cohort.results.models},
         audio_against_video=_audio_against_video(forests, scores),
+        recoded=tuple(recoded),
     )
 
 

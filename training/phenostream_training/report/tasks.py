@@ -80,8 +80,9 @@ def tasks(cohort: Cohort) -> Tasks | None:
     if not results.tasks:
         return None
     recordings = results.recordings
-    rows_of = {task: recordings["context"].eq(task).to_numpy(bool) for task in results.tasks}
-    agrees = recordings["task_positive"].eq(recordings["positive"]).to_numpy(bool)
+    labelled = recordings["task_positive"].notna()
+    rows_of = {task: (labelled & recordings["context"].eq(task)).to_numpy(bool) for task in results.tasks}
+    agrees = recordings["task_positive"].eq(recordings["positive"]).to_numpy(bool, na_value=False)
     agreeing = {task: rows & agrees for task, rows in rows_of.items()}
     scored = np.isfinite(results.fused)
     return Tasks(
@@ -95,7 +96,7 @@ def tasks(cohort: Cohort) -> Tasks | None:
 
 def _table(cohort: Cohort, rows_of: dict[str, Mask]) -> TaskTable:
     results = cohort.results
-    truth = results.recordings["task_positive"].to_numpy(bool)
+    truth = results.recordings["task_positive"].to_numpy(bool, na_value=False)
     cells = {name: outcomes(own, truth) for name, own in cohort.row_scores.items()}
 
     def decided(rows: Mask) -> dict[str, Decisions]:
@@ -139,7 +140,7 @@ def _against(cohort: Cohort, single: Scores, rows_of: dict[str, Mask]) -> Agains
         def by_child(values: Scores) -> Values:
             return cohort.mean(np.where(rows, values, np.nan))
 
-        positive = by_child(cohort.results.recordings[label].to_numpy(float)) > 0.5
+        positive = by_child(cohort.results.recordings[label].to_numpy(float, na_value=np.nan)) > 0.5
         own, shared = (auc(by_child(scores), positive, cohort.weights) for scores in (fused, single))
         return Gain(cohort.children_in(rows), estimate(own), estimate(shared), estimate(own - shared))
 

@@ -49,7 +49,7 @@ class NetBenefit:
 
 def _risks(cohort: Cohort, scored: Scored) -> NDArray[np.float64]:
     """Scores are calibrated for equally common classes. Bayes' rule moves them to this cohort's mix."""
-    share = cohort.positive[scored.known].mean()
+    share = cohort.positive[cohort.fused.known].mean()
     if share in (0, 1):
         return scored.scores
     return np.asarray(scored.scores * share / (scored.scores * share + (1 - scored.scores) * (1 - share)))
@@ -92,13 +92,16 @@ def predictive_values(cohort: Cohort, prevalence: float) -> PredictiveValues:
 
 
 def net_benefit(cohort: Cohort) -> NetBenefit:
-    """Decision curves: true referrals per child, less false ones weighted by the odds of the threshold."""
+    """Decision curves: true referrals per child, less false ones weighted by the odds of the threshold.
+
+    All curves are of the same children, so a model refers none of those whom it gave no score.
+    """
     odds = RISK_THRESHOLDS / (1 - RISK_THRESHOLDS)
     worth = np.where(cohort.positive, 1.0, -odds[:, None])
 
     def curve(scored: Scored) -> Draws:
         referred = _risks(cohort, scored) >= RISK_THRESHOLDS[:, None]
-        return cohort.share(worth * referred, scored.known)
+        return cohort.share(worth * referred, cohort.fused.known)
 
     return NetBenefit(
         thresholds=RISK_THRESHOLDS.tolist(),

@@ -37,6 +37,7 @@ CASES = (
     Case("two faces", CLIPS / "parent-and-child.mp4"),
     Case("no face", CLIPS / "enter-and-leave.mp4", first_s=6),
     Case("body, close-up", body=True),
+    Case("body, another close-up", CLIPS / "head-turns.mp4", body=True),
     Case("body, standing", CLIPS / "standing.mkv", body=True),
     Case("body, walking", CLIPS / "enter-and-leave.mp4", body=True),
     Case("body, two people", CLIPS / "parent-and-child.mp4", body=True),

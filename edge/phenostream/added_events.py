@@ -25,9 +25,13 @@ def added_events(file: Path | None, source: Path | None) -> tuple[Event, ...]:
     """Of all sources, only a recording folder has events of its own."""
     given = read_event_file(file) if file else ()
     if given and source and (source / DESCRIPTION).is_file():
-        own = _marks(read_events(source))
+        recorded = read_events(source)
+        own = _marks(recorded)
         known = {mark.task for mark in own}
-        moved = [_closed(mark, own) for mark in _marks(given) if mark.task in known]
+        # The plan that it was recorded with adds nothing, even if staff then marked a task early.
+        repeated = {(event.onset_s, name_key(event.name)) for event in set(given) & set(recorded)}
+        new = (mark for mark in _marks(given) if (mark.start_s, mark.task) not in repeated)
+        moved = [_closed(mark, own) for mark in new if mark.task in known]
         if clashes := _overlaps([*moved, *own]) - _overlaps(moved) - _overlaps(own):
             raise InputError(
                 f"{file} and {source / EVENTS} disagree on the times of {' and '.join(min(clashes))}. "

@@ -6,6 +6,7 @@ import phenostream
 from command import refusal
 from phenostream.added_events import added_events
 from phenostream.errors import InputError
+from phenostream.event_files import read_event_file
 from phenostream.events import Event
 from tasked import visit
 
@@ -55,3 +56,9 @@ def test_run_refuses_before_it_makes_a_folder(recording, tmp_path):
     file = file_of(tmp_path, ("B", 0, 20))
     assert "disagree" in refusal("run", recording, "--events", file, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_the_plan_that_it_was_recorded_with_is_no_contradiction(tmp_path):
+    plan = file_of(tmp_path, ("A", 0, None), ("B", 8, None))
+    marked_early = visit(tmp_path / "visit", *read_event_file(plan), Event(4, "task", "B"))
+    assert [event.name for event in added_events(plan, marked_early)] == ["A", "B"]

@@ -100,7 +100,8 @@ class TestWithoutAFace:
         assert story.events == events
 
     @pytest.mark.parametrize(
-        ("away_ticks", "face", "events"), [(10, None, []), (33, None, ["in_doubt"]), (33, 1, ["in_doubt"])]
+        ("away_ticks", "face", "events"),
+        [(10, None, []), (6, 1, []), (33, None, ["in_doubt"]), (33, 1, ["in_doubt"])],
     )
     def test_colourless_clothes_prove_nothing_after_a_long_absence(self, away_ticks, events, face):
         story, grey = Story(), replace(CHILD_TURNED, suit="grey")

@@ -15,6 +15,7 @@ from phenostream.perception.body.window import CELLS, WHOLE, Window
 from scenes import picture
 
 FAR = Figure("orange", 320, y=200, scale=0.42)
+SKIN = (224, 172, 140)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def errors(fitter, monkeypatch):
     """How far a pose is from a whole run on its square, and how far half a pixel's shift takes that run."""
 
     def of(pose, still):
-        region = pose.sight.region
+        region = pose.hold.sight.region
         with monkeypatch.context() as patch:
             patch.setattr(landmarker, "_WORTH_UP_TO", 0)
             whole = fitter.fit(still, region)
@@ -44,7 +45,7 @@ def settled(fitter, figure):
     pose = fitter.fit(still, body_region(nose + 400j * figure.scale, nose - 100j * figure.scale))
     for _ in range(6):
         pose = fitter.follow(still, pose)
-    assert pose.presence > PRESENT and pose.sight.ticks > 1 and pose.sight.first.window.share < 0.6
+    assert pose.presence > PRESENT and pose.hold.sight.ticks > 1 and pose.hold.sight.first.window.share < 0.6
     return pose
 
 
@@ -61,10 +62,10 @@ def test_sparing_it_the_black_around_the_picture_matters_less_than_half_a_pixel(
 
 def test_sparing_it_the_background_of_someone_who_fidgets_matters_less_than_half_a_pixel(fitter, errors):
     rng, pose, found = np.random.default_rng(1), settled(fitter, FAR), []
-    for x, y in rng.uniform(-4, 4, (12, 2)):
-        still = picture(room(replace(FAR, x=FAR.x + x, y=FAR.y + y)))
-        pose = fitter.follow(still, pose)
-        if pose.sight.ticks > 1:
+    for hand in rng.uniform((270, 290), (370, 340), (12, 2)):
+        ImageDraw.Draw(image := room(FAR)).circle(tuple(hand), 8, SKIN)
+        pose = fitter.follow(still := picture(image), pose)
+        if pose.hold.sight.ticks > 1:
             found.append(errors(pose, still))
     by_sparing, by_nudging = np.mean(found, axis=0)
     assert len(found) > 6 and 0 < by_sparing < by_nudging
@@ -73,32 +74,69 @@ def test_sparing_it_the_background_of_someone_who_fidgets_matters_less_than_half
 @pytest.mark.parametrize("seed", range(5))
 def test_what_appears_anywhere_in_the_square_is_seen_and_so_is_its_going(fitter, seed):
     rng, pose, image = np.random.default_rng(seed), settled(fitter, FAR), room(FAR)
-    region, shown = pose.sight.region, np.empty((landmarker.SIZE, landmarker.SIZE, 3), np.float32)
+    region, shown = pose.hold.sight.region, np.empty((landmarker.SIZE, landmarker.SIZE, 3), np.float32)
     x, y = region.x + rng.choice([-1, 1]) * rng.uniform(0.35, 0.45) * region.side, rng.uniform(150, 330)
-    ImageDraw.Draw(image).circle((x, y), 0.015 * region.side, (224, 172, 140))  # as small as a hand
+    ImageDraw.Draw(image).circle((x, y), 0.015 * region.side, SKIN)  # as small as a hand
     for still in map(picture, (image, room(FAR))):
         pose = fitter.follow(still, replace(pose, region=region))
         still.crop(region, shown)
-        assert np.abs(pose.sight.first.given - shown)[:, np.r_[:50, -50:0]].max() < 0.05
+        assert np.abs(pose.hold.sight.first.given - shown)[:, np.r_[:50, -50:0]].max() < 0.05
 
 
 def test_a_still_person_is_read_anew_in_every_tick(fitter):
     pose = settled(fitter, FAR)
     dimmer = picture(ImageEnhance.Brightness(room(FAR)).enhance(0.97))
     same, other = (fitter.follow(still, pose) for still in (picture(room(FAR)), dimmer))
-    assert other.sight.first.window == pose.sight.first.window
+    assert other.hold.sight.first.window == pose.hold.sight.first.window
     assert same.joints == pytest.approx(pose.joints, abs=0.01)
     assert 0.01 < np.abs(other.joints - pose.joints).mean() < 2
 
 
 @pytest.mark.parametrize("figure", [FAR, Figure("orange", 320), Figure("blue", 260, y=180, scale=0.5)])
-def test_someone_who_vanishes_leaves_no_ghost(fitter, figure):
-    assert fitter.follow(picture(room()), settled(fitter, figure)).presence < 0.2
+@pytest.mark.parametrize("wait_ticks", [0, 5], ids=["square held", "square moving"])
+def test_someone_who_vanishes_leaves_no_ghost(fitter, figure, wait_ticks):
+    pose = settled(fitter, figure)
+    pose = replace(pose, hold=replace(pose.hold, wait_ticks=wait_ticks))
+    assert fitter.follow(picture(room()), pose).presence < 0.2
+
+
+def test_the_square_goes_with_someone_who_walks(fitter):
+    pose = settled(fitter, FAR)
+    start = pose.hold.sight.region
+    for step in range(1, 16):
+        pose = fitter.follow(picture(room(replace(FAR, x=FAR.x + 10 * step))), pose)
+    assert pose.hold.sight.region.x - start.x == pytest.approx(140, abs=30)
+
+
+def test_a_square_that_does_not_fit_a_still_body_is_moved(fitter):
+    fitting, still = settled(fitter, FAR).region, picture(room(FAR))
+    pose = fitter.follow(still, fitter.fit(still, replace(fitting, side=1.4 * fitting.side)))
+    assert pose.hold.sight.region.side < 1.25 * fitting.side
+
+
+def test_the_square_moves_with_a_slight_sway_and_rests_again_after_it(fitter):
+    pose, held = settled(fitter, FAR), []
+    for x in np.r_[7 * np.sin(np.arange(36) * 0.75), np.zeros(16)]:
+        pose = fitter.follow(picture(room(replace(FAR, x=FAR.x + x))), pose)
+        held.append(pose.hold.sight.ticks > 1)
+    assert np.mean(held[6:36]) < 0.25 and held[-1]
+
+
+def test_a_moving_square_spares_the_black_around_a_close_up(fitter, errors):
+    close, found = Figure("orange", 320, y=190, scale=1.6), []
+    pose = fitter.fit(picture(room(close)), body_region(320 + 900j, 320 - 20j))
+    for tick in range(12):
+        still = picture(room(replace(close, x=close.x + 15 * np.sin(tick))))
+        pose = fitter.follow(still, pose)
+        if pose.hold.sight.ticks == 1 and pose.hold.sight.middle.window != WHOLE:
+            found.append(errors(pose, still))
+    by_sparing, by_nudging = np.mean(found, axis=0)
+    assert len(found) > 5 and 0 < by_sparing < by_nudging
 
 
 def test_lively_movement_costs_little_more_than_whole_runs(fitter, monkeypatch):
     pose, run, shares = settled(fitter, FAR), layers.LocalLayers._run, []
-    region, stills = pose.sight.region, [picture(room(replace(FAR, x=FAR.x + x))) for x in (-60, 60)]
+    region, stills = pose.hold.sight.region, [picture(room(replace(FAR, x=FAR.x + x))) for x in (-60, 60)]
 
     def counted(self, given):
         shares.append(given.size / (3 * landmarker.SIZE**2 if given.shape[2] == 3 else 64 * CELLS**2))
@@ -107,17 +145,17 @@ def test_lively_movement_costs_little_more_than_whole_runs(fitter, monkeypatch):
     monkeypatch.setattr(layers.LocalLayers, "_run", counted)
     for tick in range(22):
         pose = fitter.follow(stills[tick % 2], replace(pose, region=region))
-    assert pose.sight.ticks == 1 and sum(shares) / (2 * 22) < 1.1
+    assert pose.hold.sight.ticks == 1 and sum(shares) / (2 * 22) < 1.1
 
 
 def test_the_window_shrinks_again_once_the_background_is_still(fitter):
     pose, image, shares = settled(fitter, FAR), room(FAR), []
-    region, before = pose.sight.region, pose.sight.first.window.share
+    region, before = pose.hold.sight.region, pose.hold.sight.first.window.share
     for side in (-1, 1):
         ImageDraw.Draw(image).circle((region.x + side * 0.4 * region.side, 300), 8, "white")
     for _ in range(32):
         pose = fitter.follow(picture(image), replace(pose, region=region))
-        shares.append(pose.sight.first.window.share)
+        shares.append(pose.hold.sight.first.window.share)
     assert shares[0] > 1.5 * before > shares[-1]
 
 

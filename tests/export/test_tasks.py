@@ -299,7 +299,8 @@ def test_a_child_without_task_labels_gets_the_score_that_the_device_gives(tmp_pa
 
 
 def test_labels_of_a_task_that_no_row_has_are_named(tmp_path, capsys):
-    trained(tmp_path, [row | {"task_label_ball": "high", "events": ""} for row in cohort(tmp_path, 12)])
+    run = trained(tmp_path, [row | {"task_label_ball": "high"} for row in cohort(tmp_path, 12)])
+    assert len(read_rows(run / "predictions.csv")) == 12
     assert "The task labels in task_label_ball are not used" in capsys.readouterr().err
 
 

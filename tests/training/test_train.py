@@ -6,9 +6,12 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from cohorts import quick_config, table_cohort, trained, write_features
 from command import read_json, read_rows
+from phenostream.version import __version__
+from phenostream_training.cohort.cache import Store
 from phenostream_training.fitting.calibration import calibrate, choose_threshold
 from phenostream_training.fitting.labels import Labels
 from phenostream_training.simulation.cohort import Design, simulate
+from phenostream_training.study import prepare_study
 from phenostream_training.train import train
 from phenostream_training.workers import Workers
 
@@ -252,3 +255,13 @@ def test_a_pause_in_the_manifests_events_is_not_trained_on(tmp_path):
         "At most 10.0 s are usable"
         in (trained(tmp_path, rows, modalities=["head"]) / "report.html").read_text()
     )
+
+
+@pytest.mark.parametrize(("modality", "warned"), [("body", True), ("head", False)])
+def test_joints_that_two_releases_stored_get_a_warning(tmp_path, modality, warned):
+    manifest = simulate(Design(subjects=8, seconds=4, body=True), tmp_path / "cohort", Workers(1))
+    older = next(manifest.parent.glob("recordings/*/recording.json"))
+    older.write_text(older.read_text().replace(__version__, "0.2.0"))
+    config = quick_config(modalities=[modality], curation={"min_usable_s": 1})
+    study = prepare_study(manifest, "restless", config, Store(), tmp_path / "run", Workers(1))
+    assert any(f"releases 0.2.0, {__version__}" in line for line in study.warnings) == warned

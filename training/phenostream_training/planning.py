@@ -73,7 +73,9 @@ def design_with_tasks(
     if not all(_trainable(own.row, plan.all, learned) for own in design.cohort.windows.values()):
         raise TooFewTasks("Too few subjects have one of the two task labels.")
     scarce = sorted(set(in_tasks[CONTEXT]) - set(tasks))
-    notes = [f"Task {name} has no models: too few subjects of one class have it." for name in scarce]
+    notes = [
+        f"Task {name} has no models: too few subjects of one class have it, with a label." for name in scarce
+    ]
     notes += [
         f"Task {name} has no {model} model: too few subjects of one class have it."
         for name, task in tasks.items()

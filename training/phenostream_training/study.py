@@ -63,11 +63,13 @@ def prepare_study(
     manifest = read_manifest(manifest_path)
     target, warnings = _check_before_extraction(manifest, positive, config)
     if config.tasks.source != "none":
-        split = by_task(manifest, config.tasks.source)
+        columns = label_columns(manifest)
+        split = by_task(manifest, "events" if columns else config.tasks.source)
         own_labels = task_labels(split, target, config.tasks.item_max)
-        if not own_labels and (unused := label_columns(manifest)):
+        if columns and not own_labels:
+            split = by_task(manifest, config.tasks.source)
             warnings.append(
-                f"The task labels in {some(unused)} are not used: no row has that task, in its context or "
+                f"The task labels in {some(columns)} are not used: no row has that task, in its context or "
                 "its events."
             )
         if own_labels or len({entry[CONTEXT] for entry in split.entries} - {""}) > 1:
@@ -146,6 +148,8 @@ def _prepare(
     ]
     if extractor is None and any(origin.extractor for origin in origins.values()):
         warnings.append("Videos are mixed with tables of unknown origin. A model may learn which is which.")
+    if any(MODALITIES[name].wants.body for name in inputs):
+        warnings += load.release_warnings(places, origins)
     if plan.scheme == "site":
         fairness = list(dict.fromkeys([*fairness, "site"]))
     return Study(

@@ -11,7 +11,7 @@ import pandas as pd
 from phenostream.errors import InputError
 from phenostream.features import Extractor, Origin
 from phenostream.modalities import MODALITIES, columns_of
-from phenostream.recording import read_origin
+from phenostream.recording import read_description, read_origin
 from phenostream.scoring.decision import deciding
 from phenostream.scoring.inputs import Inputs
 from phenostream.scoring.windows import some
@@ -110,6 +110,14 @@ def one_extractor(manifest: Manifest, origins: Mapping[int, Origin]) -> Extracto
         if extractor != usual
     )
     return usual if len(known) == len(origins) else None
+
+
+def release_warnings(places: Sequence[Path | InputError], origins: Mapping[int, Origin]) -> list[str]:
+    """For a study of joints, since a model could tell the releases apart by their jitter."""
+    folders = (place for row in origins if isinstance(place := places[row], Path) and place.is_dir())
+    releases = sorted({read_description(folder).software for folder in folders})
+    note = f"The joints are from releases {some(releases)}, and a model may learn which is which."
+    return [f"{note} List the videos, to extract them alike."] if len(releases) > 1 else []
 
 
 def require_each(

@@ -42,14 +42,12 @@ class TaskEntry(Entry):
 def by_task(manifest: Manifest, source: str, known: Sequence[str] = ()) -> Manifest:
     """A row for each task of each recording, spelled one way, as in `known`.
 
-    A row that names no task is split by its events if that is the `source`, or if tasks have labels. Rows
-    that differ only in their times are joined.
+    From `events`, a row that names no task is split. Rows that differ only in their times are joined.
     """
-    from_events = source == "events" or bool(label_columns(manifest))
     usual = {name_key(name): name for name in known}
     alike: dict[object, list[Entry]] = {}
     for given in manifest.entries:
-        for entry in _split(given) if from_events else [given]:
+        for entry in _split(given) if source == "events" else [given]:
             entry = _in_context(entry, usual.setdefault(name_key(entry[CONTEXT]), entry[CONTEXT]))
             cells = frozenset(cell for cell in entry.cells.items() if cell[0] not in ("start_s", "end_s"))
             alike.setdefault(cells, []).append(entry)

@@ -27,12 +27,11 @@ _BLACK_BORDER, _BORDER, _MIDDLE_BORDER = 2, 1, 1
 
 _WORTH_UP_TO = 0.7  # of the square's area, since each new window costs a second run
 _ROOMY = 1.5  # for that reason a window is kept unless it is this many times too large
-_PATIENCE_TICKS = 30  # a window only grows, and shrinks by a fresh look
+_PATIENCE_TICKS = 30  # a window only grows, and after this long shrinks by a fresh look
 _WINDOWS_KEPT = 4
 
 # A large change reaches beyond any window. If that were ignored, someone who vanishes would leave a ghost.
 _MAX_SPILL = 0.1
-_WAIT_TICKS = 10  # if that comes within as many, since each such tick costs a window and a fresh look
 
 # A wrist covers a sample or more of the thumbnail. Four are averaged, so that a sensor's noise is no change.
 _THUMBNAIL_SIZE, _CHANGE = 64, 0.08
@@ -42,19 +41,18 @@ _THUMBNAIL_SIZE, _CHANGE = 64, 0.08
 class Sight:
     """What the network has made of a square, in `ticks` pictures running.
 
-    thumbnail, outset: the first picture, and its middle features.
-    refreshed: all that has been read from later ones.
-    wait_ticks: fresh looks to take before windows are tried again.
+    thumbnail: of the first picture. refreshed: all that has been read from later ones.
+    outset: the middle features when they were last worked out in full. shown: all that was not black since.
     """
 
     region: Region
     ticks: int
     thumbnail: Map
-    outset: Map
     refreshed: Window | None
     first: Work
     middle: Work
-    wait_ticks: int = 0
+    outset: Map
+    shown: Window
 
 
 class Landmarker:
@@ -67,32 +65,41 @@ class Landmarker:
         black = self._first.whole(np.zeros((SIZE, SIZE, 3), np.float32))
         self._black = lru_cache(_WINDOWS_KEPT)(partial(self._first.ready_for, black))
 
-    def look(self, picture: Picture, region: Region, hidden: Sequence[Region]) -> Sight:
+    def look(
+        self, picture: Picture, region: Region, hidden: Sequence[Region], earlier: Sight | None = None
+    ) -> Sight:
+        """Reads all of the picture that is in the square. An `earlier` sight can spare some of the black."""
         window = _if_worthwhile(_picture_window(picture, region))
         first = self._first.changed(self._black(window), window, _pixels(picture, region, window, hidden))
+        sight = partial(Sight, region, 1, _thumbnail(picture, region, hidden), None, first)
+        shown = window.joined(earlier.shown) if earlier else WHOLE
+        snug = shown.share <= _ROOMY * window.share and _for_middle(shown).share <= _WORTH_UP_TO
+        if earlier and snug and (middle := self._middle_after(earlier, shown, first)):
+            return sight(middle, earlier.outset, shown)
         middle = self._middle.whole(first.features[-1])
-        return Sight(region, 1, _thumbnail(picture, region, hidden), middle.features[0], None, first, middle)
+        return sight(middle, middle.features[0], window)
 
     def look_again(
         self, picture: Picture, last: Sight, hidden: Sequence[Region], joints: NDArray[np.complex128]
-    ) -> Sight:
-        """At the same square. `joints` say where the person was, in the picture's pixels."""
-        if last.wait_ticks:
-            return replace(self.look(picture, last.region, hidden), wait_ticks=last.wait_ticks - 1)
+    ) -> Sight | None:
+        """At the same square, unless a fresh look is needed. `joints`: where the person was, in pixels."""
         in_picture = joints.real.clip(0, picture.width) + 1j * joints.imag.clip(0, picture.height)
         person = Window.around(_in_cells(in_picture, last.region), _BORDER)
         if last.ticks >= _PATIENCE_TICKS and last.first.window.share > _ROOMY * person.share:
-            return self.look(picture, last.region, hidden)
+            return None
         changes = _changes(last.thumbnail, _thumbnail(picture, last.region, hidden))
         refreshed = person.joined(changes or person).joined(last.refreshed or person)
         window = _fitting(refreshed, last.first)
         first = self._first.changed(last.first, window, _pixels(picture, last.region, window, hidden))
-        wider = _fitting(Window.around(window.corners, _MIDDLE_BORDER), last.middle)
-        middle = self._middle.changed(last.middle, wider, wider.of(first.features[-1]))
-        if _spill(window, last.outset, middle.features[0]) > _MAX_SPILL:
-            wait_ticks = _WAIT_TICKS if last.ticks < _WAIT_TICKS else 0
-            return replace(self.look(picture, last.region, hidden), wait_ticks=wait_ticks)
+        if (middle := self._middle_after(last, window, first)) is None:
+            return None
         return replace(last, ticks=last.ticks + 1, refreshed=refreshed, first=first, middle=middle)
+
+    def _middle_after(self, last: Sight, changed: Window, first: Work) -> Work | None:
+        """Where only that window of the first layers' features has changed. None if that reaches too far."""
+        wider = _fitting(_for_middle(changed), last.middle)
+        middle = self._middle.changed(last.middle, wider, wider.of(first.features[-1]))
+        return middle if _spill(changed, last.outset, middle.features[0]) <= _MAX_SPILL else None
 
     def read(self, sight: Sight) -> tuple[NDArray[np.complex128], NDArray[np.float32], float]:
         """The landmarks as x + iy in the picture's pixels, the log-odds that each shows, and the presence."""
@@ -107,6 +114,10 @@ class Landmarker:
 
 def _if_worthwhile(window: Window) -> Window:
     return window if window.share <= _WORTH_UP_TO else WHOLE
+
+
+def _for_middle(window: Window) -> Window:
+    return Window.around(window.corners, _MIDDLE_BORDER)
 
 
 def _fitting(needed: Window, work: Work) -> Window:

@@ -2,13 +2,14 @@
 
 import cmath
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phenostream.capture.picture import Picture, Region
+from phenostream.perception.body.hold import Hold
 from phenostream.perception.body.landmarker import Landmarker, Sight
 from phenostream.perception.body.places import SAME_HEAD, sides_from
 from phenostream.skeleton import JOINTS
@@ -24,23 +25,19 @@ _MARGIN = 1.25  # as the network was trained
 _HEAD_IN_REGIONS = 0.13
 _APART = 0.15  # two people's hips, in regions: less than the width of the shoulders
 
-# The square stays put while the hips and the crown keep within this share of the body's height: half of the
-# shifts that the network was trained with.
-_SLACK = 0.05
-
 
 @dataclass(frozen=True, eq=False)
 class Pose:
     """joints: (33,), x + iy in the picture's pixels. visibility: (33,), log-odds.
     presence: the network's probability that this is a body. region: the square that fits this body.
-    sight: the work that gave the joints, for the next tick to build on.
+    hold: the work that gave the joints, for the next tick to build on.
     """
 
     joints: NDArray[np.complex128]
     visibility: NDArray[np.float32]
     presence: float
     region: Region
-    sight: Sight | None = None
+    hold: Hold | None = None
 
     @cached_property
     def head(self) -> Region:
@@ -51,6 +48,10 @@ class Pose:
     def trunk(self) -> NDArray[np.complex128]:
         """(2, 2): the shoulders, then the hips."""
         return self.joints[_TRUNK].reshape(2, 2)
+
+    @property
+    def neck(self) -> complex:
+        return complex(self.trunk[0].mean())
 
     @cached_property
     def chest(self) -> Region:
@@ -86,25 +87,21 @@ class PoseFitter:
 
     def fit(self, picture: Picture, region: Region, hidden: Sequence[Region] = ()) -> Pose:
         """The network is not shown the `hidden` places."""
-        return self._read(self._landmarker.look(picture, region, hidden))
+        pose = self._read(sight := self._landmarker.look(picture, region, hidden))
+        return replace(pose, hold=Hold(sight, pose.neck))
 
     def follow(self, picture: Picture, last: Pose, hidden: Sequence[Region] = ()) -> Pose:
-        """The body that is at or near the `last` pose."""
-        sight = last.sight
-        if sight and _is_close(sight.region, last.region):
-            return self._read(self._landmarker.look_again(picture, sight, hidden, last.joints))
-        return self.fit(picture, last.region, hidden)
+        """The body that is at or near the `last` pose, which this fitter gave."""
+        hold = last.hold
+        assert hold
+        if hold.may_last(last.neck, last.region) and (
+            sight := self._landmarker.look_again(picture, hold.sight, hidden, last.joints)
+        ):
+            return replace(self._read(sight), hold=replace(hold, sight=sight))
+        pose = self._read(sight := self._landmarker.look(picture, last.region, hidden, hold.sight))
+        return replace(pose, hold=hold.succeeded_by(sight, pose.neck))
 
     def _read(self, sight: Sight) -> Pose:
         points, visibility, presence = self._landmarker.read(sight)
         following = body_region(complex(points[_HIPS]), complex(points[_CROWN]))
-        return Pose(points[:_HIPS], visibility[:_HIPS], presence, following, sight)
-
-
-def _is_close(region: Region, other: Region) -> bool:
-    def hips_and_crown(square: Region) -> tuple[complex, complex]:
-        hips = complex(square.x, square.y)
-        return hips, hips - 1j * cmath.rect(square.side / (2 * _MARGIN), square.angle_rad)
-
-    pairs = zip(hips_and_crown(region), hips_and_crown(other), strict=True)
-    return max(abs(one - another) for one, another in pairs) < _SLACK * region.side / _MARGIN
+        return Pose(points[:_HIPS], visibility[:_HIPS], presence, following)

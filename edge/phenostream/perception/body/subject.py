@@ -26,7 +26,7 @@ class SubjectRole:
         self._needs_face = needs_face
         self._face_first_seen: tuple[int, float] | None = None
         self._earlier: Follower | None = None  # who gave the rows so far, until compared with their successor
-        self._in_doubt = False
+        self._in_doubt = self._unproven = False
         # When we last searched, found anyone, and knew the room to be empty.
         self._searched_s = self._anyone_s = self._empty_s = -math.inf
         self._several_until_s = -math.inf
@@ -55,7 +55,7 @@ class SubjectRole:
         if before and before.owns(face_id, scene):
             before.face_id = face_id
         elif settled or before is None or before.face_id is not None or not before.is_in_reach(scene):
-            self._replace(Follower(self._fitter, self._finder, face_id))
+            self._replace(Follower(self._fitter, self._finder, face_id), scene)
         self._needs_face |= settled
 
     def _take_lone_body(self, scene: Scene, partner: Follower | None) -> None:
@@ -73,18 +73,25 @@ class SubjectRole:
             return
         if before and before.resembles(scene, pose):
             if not before.is_in_reach(scene) and not before.was_only_glimpsed:
-                self._earlier = before
+                self._compare_with(before, scene)
             before.take(scene, pose)
         elif before is None or before.was_only_glimpsed or self._empty_s > before.seen_s:
             # Unless the room has been empty, this is someone who was there beside the subject.
-            self._replace(follower := Follower(self._fitter, self._finder))
+            self._replace(follower := Follower(self._fitter, self._finder), scene)
             follower.take(scene, pose)
 
-    def _replace(self, follower: Follower) -> None:
+    def _replace(self, follower: Follower, scene: Scene) -> None:
         # Once a face has settled the matter, face perception reports any change itself.
         if not self._needs_face and self.follower and not self.follower.was_only_glimpsed:
-            self._earlier = self.follower
+            self._compare_with(self.follower, scene)
         self.follower = follower
+
+    def _compare_with(self, earlier: Follower, scene: Scene) -> None:
+        """Clothes that many wear prove nothing of someone who was out of reach."""
+        self._earlier = earlier
+        self._unproven = not earlier.is_in_reach(scene) and bool(
+            earlier.clothes and earlier.clothes.are_common
+        )
 
     def _review(self, scene: Scene, *, chosen: bool) -> tuple[Event, ...]:
         """Say so if the rows so far may be of more than one person."""
@@ -97,8 +104,7 @@ class SubjectRole:
             and (now.clothes or not now.was_only_glimpsed)
         ):
             earlier, self._earlier = self._earlier, None
-            unproven = earlier.clothes is not None and earlier.clothes.are_common
-            differs = unproven or not earlier.resembles(scene, pose)
+            differs = self._unproven or not earlier.resembles(scene, pose)
         self._in_doubt |= differs
         if self._in_doubt and chosen:
             self._in_doubt = False

@@ -259,7 +259,11 @@ def test_a_pause_in_the_manifests_events_is_not_trained_on(tmp_path):
 
 @pytest.mark.parametrize(("modality", "warned"), [("body", True), ("head", False)])
 def test_joints_that_two_releases_stored_get_a_warning(tmp_path, modality, warned):
-    manifest = simulate(Design(subjects=8, seconds=4, body=True), tmp_path / "cohort", Workers(1))
+    manifest = simulate(
+        Design(subjects=12, recordings=1, seconds=4, bias=0, seed=0, body=True),
+        tmp_path / "cohort",
+        Workers(1),
+    )
     older = next(manifest.parent.glob("recordings/*/recording.json"))
     older.write_text(older.read_text().replace(__version__, "0.2.0"))
     config = quick_config(modalities=[modality], curation={"min_usable_s": 1})

@@ -3,18 +3,20 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 BUILD_FILES := pyproject.toml hatch_build.py
 
-.PHONY: demo test lint test-arm bench starter
+.PHONY: demo test pytest lint test-arm bench starter
 
 demo: .venv/.device
 	$(BIN)/phenostream demo
 
-test: lint .venv-tflite/.tried
+test: lint pytest
+
+pytest: .venv/.development .venv-tflite/.tried
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 	$(BIN)/lint-imports
 
 test-arm: .venv/.development

@@ -99,6 +99,20 @@ def test_the_transformer_learns_the_order_of_steps(rng):
     assert roc_auc_score(np.arange(100) % 2, model.network(ramps(100))[0]) > 0.95
 
 
+def test_drawn_skeletons_are_told_apart_after_a_single_short_epoch(rng):
+    """Every other arm swings. What is judged is the network as it ships, not as it learns."""
+
+    def arms(count):
+        windows = np.tile(rng.uniform(0.3, 0.7, (count, 1, 4)), (1, 6, 1))
+        windows[1::2, :, :2] += rng.uniform(-0.3, 0.3, (count // 2, 6, 2))
+        return encoded(windows)
+
+    settings = DRAWN | {"batch_size": 16, "epoch_size": 384}
+    model = window_model("drawn_lstm", 6, TestCanvas.ARM.columns, **settings)
+    model.learn(examples(arms(200)), 1, rng)
+    assert ((model.network(arms(100))[0][:, 0] > 0.5) == np.arange(100) % 2).mean() > 0.85
+
+
 @pytest.mark.parametrize("rule", ["lstm_concat", "lstm_sum"])
 def test_lstm_fusion_takes_any_scales_and_sizes_and_does_without_a_model(rng, rule):
     model = LEARNED_RULES[rule]([8, 3], Fusion()).eval()

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
 from phenostream.errors import InputError
 from phenostream.scoring.inputs import Inputs
@@ -23,7 +24,7 @@ from phenostream_training.models.window import LEVEL_LIMIT, read_out, recurrent_
 # The most that a fit remembers. Features are dear, and two million frames' are the paper's whole cohort.
 _FEATURE_BYTES, _PICTURE_BYTES = 2**32, 2**28
 _CHUNK_VALUES = 2**20  # drawn at once
-_SCALE_WINDOWS = 64
+_SCALE_WINDOWS, _SETTLING_BATCHES = 64, 4
 _FADE = 0.8  # on invented stick figures, flapping arms were not learned at 0.5
 _SHIFT_PX = 4  # half of the small network's stride
 
@@ -87,15 +88,28 @@ class DrawnLstm(Classifier):
         embedding = self.dense(read_out(self.cell(features)[0], batch["inside"], self.settings))
         return self.output(embedding), embedding
 
+    def _epoch(self, train: Examples, optimiser: torch.optim.Optimizer, rng: np.random.Generator) -> None:
+        """Batch normalisation's running variance starts far above a canvas's, and would blind a short fit."""
+        super()._epoch(train, optimiser, rng)
+        if not self._frozen:
+            chance, shape = train.weights / train.weights.sum(), (_SETTLING_BATCHES, self.settings.batch_size)
+            batches = (
+                self.tensors(train.inputs(picks)) for picks in rng.choice(len(chance), shape, p=chance)
+            )
+            update_bn(map(self._for_learning, batches), self.image)
+
     def _features(self, batch: Batch) -> Tensor:
         """(n, steps, size)."""
-        frames = torch.cat([batch["values"], batch["observed"]], dim=2).flatten(0, 1)
-        fixed = self._fixed(frames) if torch.compiler.is_exporting() else self._memo.get(frames, self._fixed)
-        features = fixed if self._frozen else self.image(self._for_learning(fixed, len(batch["inside"])))
+        features = self._remembered(batch) if self._frozen else self.image(self._for_learning(batch))
         return features.reshape(*batch["inside"].shape, -1)
 
-    def _for_learning(self, pictures: Tensor, windows: int) -> Tensor:
+    def _remembered(self, batch: Batch) -> Tensor:
+        frames = torch.cat([batch["values"], batch["observed"]], dim=2).flatten(0, 1)
+        return self._fixed(frames) if torch.compiler.is_exporting() else self._memo.get(frames, self._fixed)
+
+    def _for_learning(self, batch: Batch) -> Tensor:
         """Each picture less most of the one before: a small cohort alone teaches no eye for motion."""
+        pictures, windows = self._remembered(batch), len(batch["inside"])
         steps = pictures.reshape(windows, -1, pictures[0].numel())
         before = torch.cat([steps[:, :1], steps[:, :-1]], dim=1)
         moving = (steps - _FADE * before).reshape(pictures.shape)

@@ -5,7 +5,7 @@ from functools import cache
 
 import av
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from skimage import data
 
 from phenostream.columns import TICK_HZ
@@ -17,12 +17,22 @@ SIZE = (640, 360)
 _SUITS = {"orange": [0, 1, 2], "blue": [2, 1, 0], "green": [1, 0, 2], "grey": [1, 1, 1]}
 _CUT, _NOSE, _FACE, _COLLAR = (20, 0, 380, 512), (224, 128), (100, 130), 190  # in the portrait's pixels
 
+# A flag and a model rocket stand behind her. The pose networks take them for a raised arm, or for company.
+_PROPS = (
+    ((0, 0), (70, 0), (104, 212), (66, 246), (34, 312), (18, 400), (24, 512), (0, 512)),
+    ((350, 0), (512, 0), (512, 350), (362, 350), (350, 290)),
+)
+_WALL = (190, 180, 172)
+
 
 @cache
 def _portrait(suit, scale):
     pixels = data.astronaut().copy()
     pixels[_COLLAR:] = pixels[_COLLAR:, :, _SUITS[suit]]
-    image = Image.fromarray(pixels).crop(_CUT)
+    image = Image.fromarray(pixels)
+    for outline in _PROPS:
+        ImageDraw.Draw(image).polygon(outline, _WALL)
+    image = image.crop(_CUT)
     return image.resize([round(side * scale) for side in image.size], Image.Resampling.LANCZOS)
 
 

@@ -96,7 +96,7 @@ class TestWithoutAFace:
         story = Story()
         story.show(12, CHILD_TURNED)
         story.show(33)
-        assert at(story.show(7, replace(next_in, x=400), subject=next_in.face)[:, -2:], 400)
+        assert at(story.show(7, replace(next_in, x=440), subject=next_in.face)[:, -2:], 440)
         assert story.events == events
 
     @pytest.mark.parametrize(

@@ -24,15 +24,13 @@ def fitter():
 
 
 @pytest.fixture
-def errors(fitter, monkeypatch):
+def errors(fitter):
     """How far a pose is from a whole run on its square, and how far half a pixel's shift takes that run."""
 
     def of(pose, still):
         region = pose.hold.sight.region
-        with monkeypatch.context() as patch:
-            patch.setattr(landmarker, "_WORTH_UP_TO", 0)
-            whole = fitter.fit(still, region)
-            nudged = fitter.fit(still, replace(region, x=region.x + region.side / landmarker.SIZE / 2))
+        whole = fitter.fit(still, region)
+        nudged = fitter.fit(still, replace(region, x=region.x + region.side / landmarker.SIZE / 2))
         shown = np.isfinite(whole.fractions(still)[:, 0])
         return [np.abs(each.joints - whole.joints)[shown].mean() for each in (pose, nudged)]
 
@@ -47,17 +45,6 @@ def settled(fitter, figure):
         pose = fitter.follow(still, pose)
     assert pose.presence > PRESENT and pose.hold.sight.ticks > 1 and pose.hold.sight.first.window.share < 0.6
     return pose
-
-
-def test_sparing_it_the_black_around_the_picture_matters_less_than_half_a_pixel(fitter, errors):
-    rng, found = np.random.default_rng(0), []
-    for _ in range(6):
-        figure = Figure("orange", rng.uniform(150, 490), scale=rng.uniform(0.9, 1.3))
-        nose, down = complex(figure.x, figure.y), figure.scale * np.exp(1j * rng.uniform(1.4, 1.7))
-        still = picture(room(figure))
-        found.append(errors(fitter.fit(still, body_region(nose + 480 * down, nose - 140 * down)), still))
-    by_sparing, by_nudging = np.mean(found, axis=0)
-    assert 0 < by_sparing < by_nudging
 
 
 def test_sparing_it_the_background_of_someone_who_fidgets_matters_less_than_half_a_pixel(fitter, errors):
@@ -79,7 +66,7 @@ def test_what_appears_anywhere_in_the_square_is_seen_and_so_is_its_going(fitter,
     ImageDraw.Draw(image).circle((x, y), 0.015 * region.side, SKIN)  # as small as a hand
     for still in map(picture, (image, room(FAR))):
         pose = fitter.follow(still, replace(pose, region=region))
-        still.crop(region, shown)
+        still.crop(region, shown, repeat_edge=True)
         assert np.abs(pose.hold.sight.first.given - shown)[:, np.r_[:50, -50:0]].max() < 0.05
 
 
@@ -102,16 +89,17 @@ def test_someone_who_vanishes_leaves_no_ghost(fitter, figure, wait_ticks):
 
 def test_the_square_goes_with_someone_who_walks(fitter):
     pose = settled(fitter, FAR)
-    start = pose.hold.sight.region
     for step in range(1, 16):
         pose = fitter.follow(picture(room(replace(FAR, x=FAR.x + 10 * step))), pose)
-    assert pose.hold.sight.region.x - start.x == pytest.approx(140, abs=30)
+    assert pose.joints[0].real == pytest.approx(FAR.x + 150, abs=8)
+    assert pose.hold.sight.region.x == pytest.approx(pose.trunk[1].mean().real, abs=25)
 
 
 def test_a_square_that_does_not_fit_a_still_body_is_moved(fitter):
     fitting, still = settled(fitter, FAR).region, picture(room(FAR))
-    pose = fitter.follow(still, fitter.fit(still, replace(fitting, side=1.4 * fitting.side)))
-    assert pose.hold.sight.region.side < 1.25 * fitting.side
+    loose = fitter.fit(still, replace(fitting, side=1.6 * fitting.side))
+    assert fitter.follow(still, loose).hold.sight.region == loose.region
+    assert loose.region.side < 1.45 * fitting.side
 
 
 def test_the_square_moves_with_a_slight_sway_and_rests_again_after_it(fitter):
@@ -122,16 +110,28 @@ def test_the_square_moves_with_a_slight_sway_and_rests_again_after_it(fitter):
     assert np.mean(held[6:36]) < 0.25 and held[-1]
 
 
-def test_a_moving_square_spares_the_black_around_a_close_up(fitter, errors):
-    close, found = Figure("orange", 320, y=190, scale=1.6), []
-    pose = fitter.fit(picture(room(close)), body_region(320 + 900j, 320 - 20j))
-    for tick in range(12):
-        still = picture(room(replace(close, x=close.x + 15 * np.sin(tick))))
-        pose = fitter.follow(still, pose)
-        if pose.hold.sight.ticks == 1 and pose.hold.sight.middle.window != WHOLE:
-            found.append(errors(pose, still))
-    by_sparing, by_nudging = np.mean(found, axis=0)
-    assert len(found) > 5 and 0 < by_sparing < by_nudging
+@pytest.mark.parametrize(("brightening", "followed"), [(40, False), (120, True)])
+def test_beyond_the_edge_only_a_large_change_is_read(fitter, errors, brightening, followed):
+    close = Figure("orange", 320, y=190, scale=1.3)
+    pose, pixels = settled(fitter, close), np.array(room(close))
+    pixels[-8:, 40:100] += np.uint8(brightening)
+    pose = fitter.follow(still := picture(Image.fromarray(pixels)), pose)
+    assert (pose.hold.sight.first.window.bottom == CELLS) == followed
+    by_sparing, by_nudging = errors(pose, still)
+    assert by_sparing < by_nudging
+
+
+@pytest.mark.parametrize("figure", [Figure("orange", 320), Figure("blue", 250), Figure("green", 400)])
+def test_someone_cut_off_at_the_chest_is_not_squeezed_into_the_picture(fitter, figure):
+    nose, whole = complex(figure.x, figure.y), room(figure)
+    region, hips = body_region(nose + 220j, nose - 60j), []
+    for rows in (360, 230):
+        still = picture(whole.crop((0, 0, 640, rows)))
+        pose = fitter.fit(still, region)
+        for _ in range(4):
+            pose = fitter.fit(still, pose.region)
+        hips.append(pose.trunk[1].mean().imag - figure.y)
+    assert hips[1] == pytest.approx(hips[0], rel=0.2)
 
 
 def test_lively_movement_costs_little_more_than_whole_runs(fitter, monkeypatch):

@@ -18,6 +18,10 @@ from phenostream.capture.picture import Picture, Region
 # Smooth, so that subsampled colour and the choice of interpolation make little difference.
 IMAGE = np.asarray(Image.fromarray(data.astronaut()[:360]).filter(ImageFilter.GaussianBlur(3)))
 SHARP = data.astronaut()[:360]
+FORMATS = (
+    *("yuv420p", "yuvj422p", "yuv444p", "yuv411p", "yuv420p10le", "yuv422p10le", "nv12", "nv21"),
+    *("yuyv422", "uyvy422", "rgb24", "bgr24", "bgra", "gbrp", "p010le", "yuv420p12le"),
+)
 
 
 def frame_of(image=IMAGE, pixels="yuv420p", **colour):
@@ -30,21 +34,16 @@ def crop(picture, region, size=64, **options):
     return out
 
 
-def plain_crop(image, region, size=64, order=1):
+def plain_crop(image, region, size=64, order=1, mode="constant"):
     v, u = ((np.mgrid[:size, :size] + 0.5) / size - 0.5) * region.side
     u = -u if region.mirrored else u
     cos, sin = np.cos(region.angle_rad), np.sin(region.angle_rad)
     at = region.y + u * sin + v * cos - 0.5, region.x + u * cos - v * sin - 0.5
-    return np.dstack([map_coordinates(plane / 255, at, order=order) for plane in np.moveaxis(image, 2, 0)])
+    planes = np.moveaxis(image, 2, 0) / 255
+    return np.dstack([map_coordinates(plane, at, order=order, mode=mode) for plane in planes])
 
 
-@pytest.mark.parametrize(
-    "pixels",
-    [
-        *("yuv420p", "yuvj422p", "yuv444p", "yuv411p", "yuv420p10le", "yuv422p10le", "nv12", "nv21"),
-        *("yuyv422", "uyvy422", "rgb24", "bgr24", "bgra", "gbrp", "p010le", "yuv420p12le"),
-    ],
-)
+@pytest.mark.parametrize("pixels", FORMATS)
 @pytest.mark.parametrize(
     "region", [Region(220, 130, 40, 0.3), Region(250, 180, 280, -0.2, mirrored=True)], ids=["near", "far"]
 )
@@ -85,6 +84,23 @@ def test_beyond_the_edge_is_black(pixels, x):
     rgb = crop(white, Region(x, 32, 32), low=-1.0)
     assert rgb[:, :30] == pytest.approx(-1, abs=0.02)
     assert rgb[:, 34:] == pytest.approx(1 if x == 0 else -1, abs=0.02)
+
+
+@pytest.mark.parametrize("pixels", FORMATS)
+@given(
+    x=st.floats(-300, 800),
+    y=st.floats(-300, 800),
+    side=st.sampled_from([40, 300, 3000]),
+    angle_rad=st.floats(-3.2, 3.2),
+    turns=st.integers(0, 3),
+    exact=st.booleans(),
+)
+@settings(max_examples=12)
+def test_the_edge_can_be_repeated_instead(pixels, x, y, side, angle_rad, turns, exact):
+    picture = Picture(frame_of(pixels=pixels, dst_colorspace="ITU601"), exact=exact).turned(90 * turns)
+    region = Region(x, y, side, angle_rad)
+    expected = plain_crop(np.rot90(IMAGE, -turns), region, mode="nearest")
+    assert np.abs(crop(picture, region, repeat_edge=True) - expected).mean() < 0.02
 
 
 def hdr_picture(levels, transfer):

@@ -9,7 +9,6 @@ import planted
 from cohorts import write_manifest
 from command import phenostream, read_json, read_rows
 from old_runtime import assert_runs_in_tflite_runtime_2_14
-from phenostream import stream
 from phenostream.errors import InputError
 from phenostream.scoring.backends import BACKENDS
 from phenostream.wanted import Wanted
@@ -46,16 +45,16 @@ def test_a_model_tells_held_out_subjects_apart(lab, model):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_the_device_gives_the_checkpoints_scores(lab, backend):
+def test_the_device_gives_the_checkpoints_scores(lab, backend, tmp_path):
     """Under a hold-out, what ships is the very model that scored the held-out recordings."""
     fused = {}
     for label, row in {row["label"]: row for row in read_rows(lab / "run/predictions.csv")}.items():
-        last = list(stream(lab / row["recording"], lab / "bundle", backend=backend))[-1]
-        assert last["overall"] == pytest.approx(float(row["fused"]), abs=0.02)
-        fused[label] = last["overall"]
-        assert {name: score > 0.5 for name, score in last["scores"].items()} == dict.fromkeys(
-            planted.SIGNALS, label == "marked"
-        )
+        options = ["--model", lab / "bundle", "--backend", backend, "--out", tmp_path / label]
+        phenostream("run", lab / row["recording"], "--json", *options)
+        summary = read_json(tmp_path / label / "summary.json")
+        expected = {name: float(row[name]) for name in (*planted.SIGNALS, "fused")}
+        assert summary["scores"] | {"fused": summary["overall"]} == pytest.approx(expected, abs=0.02)
+        fused[label] = summary["overall"]
     assert fused["plain"] < 0.5 < fused["marked"]
 
 

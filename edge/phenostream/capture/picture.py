@@ -105,13 +105,18 @@ class Picture:
         rgb = rgb.swapaxes(0, 1) if self._swap else rgb
         return rgb[:: -1 if self._flip_y else 1, :: -1 if self._flip_x else 1].astype(np.uint8, order="C")
 
-    def crop(self, region: Region, out: NDArray[np.float32], *, low: float = 0.0) -> None:
-        """Fill `out`, (rows, columns, 3), with the region's RGB from `low` to 1. Beyond the edge is black.
+    def crop(
+        self, region: Region, out: NDArray[np.float32], *, low: float = 0.0, repeat_edge: bool = False
+    ) -> None:
+        """Fill `out`, (rows, columns, 3), with the region's RGB from `low` to 1.
 
         The columns span the region, and the rows run down from its top.
+        Beyond the edge is black, unless `repeat_edge`.
         """
         rows, columns, _ = out.shape
-        rgb = self._planes.crop(self._to_frame(region, columns), (rows, columns), exact=self._exact)
+        rgb = self._planes.crop(
+            self._to_frame(region, columns), (rows, columns), exact=self._exact, repeat_edge=repeat_edge
+        )
         np.multiply(rgb, np.float32((1 - low) / 255), out=out)
         if low:
             out += low

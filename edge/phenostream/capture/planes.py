@@ -38,15 +38,16 @@ class Planes:
         self._frame, self._colour = frame, Colour.of(frame)
         self._field = field if frame.height >= _MIN_INTERLACED_ROWS else None
 
-    def crop(self, fractions: Affine, shape: Shape, *, exact: bool) -> Rgb:
+    def crop(self, fractions: Affine, shape: Shape, *, exact: bool, repeat_edge: bool) -> Rgb:
         channels, is_rgb = self._channels
         smooth = exact or channels[0].is_coarse_for(fractions)
-        if is_rgb:
-            rgb = np.dstack([channel.warp(fractions, shape, smooth=smooth) for channel in channels])
-            return self._colour.on_screen(rgb)
-        luma = channels[0].warp(fractions, shape, smooth=smooth)
-        u, v = (channel.warp(fractions, shape, smooth=exact) for channel in channels[1:])
-        return self._colour.on_screen(self._colour.to_rgb(luma, u, v))
+        warped = [
+            channel.warp(
+                fractions, shape, smooth=smooth if is_rgb or not index else exact, repeat_edge=repeat_edge
+            )
+            for index, channel in enumerate(channels)
+        ]
+        return self._colour.on_screen(np.dstack(warped) if is_rgb else self._colour.to_rgb(*warped))
 
     def whole(self, width: int, height: int) -> Rgb:
         frame = self._frame

@@ -38,17 +38,15 @@ class LocalLayers:
         outputs = self._run(given)
         return Work(given, outputs[: self._features], WHOLE, outputs)
 
-    def ready_for(self, work: Work, window: Window) -> Work:
-        """The same work. A change to that window then costs one run, where another costs two."""
-        if window == work.window:
-            return work
-        return Work(work.given, work.features, window, self._run(window.of(work.given)))
-
     def changed(self, work: Work, window: Window, part: Map) -> Work:
-        """With `part` in that window of the input. The window must leave a border around what differs."""
+        """With `part` in that window of the input. The window must leave a border around what differs.
+
+        Another window than the last costs two runs.
+        """
         if window == WHOLE:
             return self.whole(part)
-        before, after = self.ready_for(work, window).alone, self._run(part)
+        before = work.alone if window == work.window else self._run(window.of(work.given))
+        after = self._run(part)
         given, features = work.given.copy(), [each.copy() for each in work.features]
         window.of(given)[:] = part
         # The window's rim disturbs the features near it, but by the same amount before and after.

@@ -38,10 +38,16 @@ def to_hide(others: Sequence[Region], own: Region) -> list[Region]:
 
 
 def crop_without(
-    picture: Picture, view: Region, hidden: Sequence[Region], out: NDArray[np.float32], *, low: float = 0.0
+    picture: Picture,
+    view: Region,
+    hidden: Sequence[Region],
+    out: NDArray[np.float32],
+    *,
+    low: float = 0.0,
+    repeat_edge: bool = False,
 ) -> None:
     """As `Picture.crop`, with the `hidden` places painted grey."""
-    picture.crop(view, out, low=low)
+    picture.crop(view, out, low=low, repeat_edge=repeat_edge)
     across, _, origin = view.axes(out.shape[1])
     for place in hidden:
         at, reach = (complex(place.x, place.y) - origin) / across, place.side / abs(across) / 2

@@ -98,7 +98,7 @@ class PoseFitter:
             sight := self._landmarker.look_again(picture, hold.sight, hidden, last.joints)
         ):
             return replace(self._read(sight), hold=replace(hold, sight=sight))
-        pose = self._read(sight := self._landmarker.look(picture, last.region, hidden, hold.sight))
+        pose = self._read(sight := self._landmarker.look(picture, last.region, hidden))
         return replace(pose, hold=hold.succeeded_by(sight, pose.neck))
 
     def _read(self, sight: Sight) -> Pose:

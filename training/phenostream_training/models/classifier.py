@@ -121,10 +121,7 @@ class Classifier(nn.Module):
         return best_epoch
 
     def _epoch(self, train: Examples, optimiser: torch.optim.Optimizer, rng: np.random.Generator) -> None:
-        """The classes are balanced either in the draw (upsampling) or in the loss (class weights)."""
-        settings = self.learning
-        chance = train.balanced if settings.balance == "upsample" else train.weights
-        chance = chance / chance.sum()
+        settings, chance = self.learning, self._chances(train)
         class_weights = train.balanced / chance
         self.train()
         for _ in range(math.ceil(settings.epoch_size / settings.batch_size)):
@@ -136,6 +133,11 @@ class Classifier(nn.Module):
             nn.utils.clip_grad_norm_(self.parameters(), 1.0)
             optimiser.step()
         self.eval()
+
+    def _chances(self, train: Examples) -> Floats:
+        """The classes are balanced either in the draw (upsampling) or in the loss (class weights)."""
+        chance = train.balanced if self.learning.balance == "upsample" else train.weights
+        return np.asarray(chance / chance.sum(), np.float64)
 
     def _losses(self, logits: Tensor, positive: Tensor) -> Tensor:
         losses = nn.functional.binary_cross_entropy_with_logits(logits, positive, reduction="none")

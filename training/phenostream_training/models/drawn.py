@@ -92,7 +92,7 @@ class DrawnLstm(Classifier):
         """Batch normalisation's running variance starts far above a canvas's, and would blind a short fit."""
         super()._epoch(train, optimiser, rng)
         if not self._frozen:
-            chance, shape = train.weights / train.weights.sum(), (_SETTLING_BATCHES, self.settings.batch_size)
+            chance, shape = self._chances(train), (_SETTLING_BATCHES, self.settings.batch_size)
             batches = (
                 self.tensors(train.inputs(picks)) for picks in rng.choice(len(chance), shape, p=chance)
             )

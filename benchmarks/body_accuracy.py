@@ -144,6 +144,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name in ONE_PERSON:
         against_peer(name, arguments.peer)
+        partner = joints(frames_of(CLIPS / name, Wanted(body=True, partner=True)), "partner")
+        print(f"  a false partner in {np.isfinite(partner).any(axis=(1, 2)).sum()} ticks")
     for name in TWO_PEOPLE:
         for rule in ("left", "right"):
             two_people(name, rule)

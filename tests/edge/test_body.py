@@ -141,6 +141,14 @@ class TestPartner:
         assert missing(story.show(42, CHILD, Figure("green", ADULT.x, face=3))[1])
         assert at(story.show(11, CHILD, replace(ADULT, face=4))[1, -1], ADULT.x)
 
+    def test_two_glimpses_a_second_apart_do_not_hold_the_role(self):
+        story, passer_by = Story(partner=True), Figure("green", ADULT.x, face=3)
+        for _ in range(2):
+            assert at(story.show(3, CHILD, passer_by)[1, -1], ADULT.x)
+            story.show(8, CHILD)
+        story.show(30, CHILD)
+        assert at(story.show(11, CHILD, ADULT)[1, -1], ADULT.x)
+
 
 def test_a_joint_that_is_hidden_or_outside_the_picture_is_missing():
     joints = np.array([160 + 90j, 160 + 90j, -1 + 90j, 641 + 90j, 160 - 1j, 160 + 361j])

@@ -76,6 +76,12 @@ def test_a_table_is_nobody_and_someone_seen_from_behind_is_the_subject():
     assert [event.name for event in features.events] == ["in_doubt"]
 
 
+def test_a_lone_persons_legs_are_no_partner():
+    frames = perceived(needs.shared("media/clips/enter-and-leave.mp4"), BOTH, ticks=830).tables["frames"]
+    assert np.isfinite(frames.column("body_left_hip_x")).mean() > 0.5
+    assert np.isnan([frames.column(name) for name in joint_columns("partner")]).all()
+
+
 @pytest.mark.parametrize("rule", ["left", "right"])
 def test_a_parent_and_child_who_touch_keep_their_own_heads(rule):
     clip = needs.shared("media/clips/parent-and-child.mp4")

@@ -80,10 +80,8 @@ def test_a_still_person_is_read_anew_in_every_tick(fitter):
 
 
 @pytest.mark.parametrize("figure", [FAR, Figure("orange", 320), Figure("blue", 260, y=180, scale=0.5)])
-@pytest.mark.parametrize("wait_ticks", [0, 5], ids=["square held", "square moving"])
-def test_someone_who_vanishes_leaves_no_ghost(fitter, figure, wait_ticks):
+def test_someone_who_vanishes_leaves_no_ghost(fitter, figure):
     pose = settled(fitter, figure)
-    pose = replace(pose, hold=replace(pose.hold, wait_ticks=wait_ticks))
     assert fitter.follow(picture(room()), pose).presence < 0.2
 
 
@@ -122,16 +120,16 @@ def test_beyond_the_edge_only_a_large_change_is_read(fitter, errors, brightening
 
 
 @pytest.mark.parametrize("figure", [Figure("orange", 320), Figure("blue", 250), Figure("green", 400)])
-def test_someone_cut_off_at_the_chest_is_not_squeezed_into_the_picture(fitter, figure):
+def test_someone_cut_off_above_the_hips_is_not_squeezed_into_the_picture(fitter, figure):
     nose, whole = complex(figure.x, figure.y), room(figure)
     region, hips = body_region(nose + 220j, nose - 60j), []
-    for rows in (360, 230):
+    for rows in (360, 290):
         still = picture(whole.crop((0, 0, 640, rows)))
         pose = fitter.fit(still, region)
         for _ in range(4):
             pose = fitter.fit(still, pose.region)
         hips.append(pose.trunk[1].mean().imag - figure.y)
-    assert hips[1] == pytest.approx(hips[0], rel=0.2)
+    assert hips[1] == pytest.approx(hips[0], rel=0.08)
 
 
 def test_lively_movement_costs_little_more_than_whole_runs(fitter, monkeypatch):

@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import wave
+from functools import partial
 
 import av
 import numpy as np
@@ -265,12 +266,16 @@ def test_an_interlaced_frame_shows_its_earlier_field_alone(tmp_path, name, optio
         np.testing.assert_allclose(bar, 8 + 16 * 6, atol=5)
 
 
-def test_a_field_lies_where_it_did_in_the_frame():
+@pytest.mark.parametrize("repeat_edge", [False, True])
+def test_a_field_lies_where_it_did_in_the_frame(repeat_edge):
     ramp = np.tile(np.arange(0, 256, 8, np.uint8)[:, None], (1, 32))
     frame = av.VideoFrame.from_ndarray(np.dstack([ramp] * 3), "rgb24")
     for field in (0, 1):
-        crop = Planes(frame, field).crop((1 / 32, 0, 0.25, 0, 1 / 32, 0.25), (8, 8), exact=True)
-        np.testing.assert_allclose(crop[:, 0, 0], ramp[8:16, 0], atol=1)
+        crop = partial(Planes(frame, field).crop, repeat_edge=repeat_edge)
+        near = crop((1 / 32, 0, 0.25, 0, 1 / 32, 0.25), (8, 8), exact=True)
+        np.testing.assert_allclose(near[:, 0, 0], ramp[8:16, 0], atol=1)
+        far = crop((1 / 8, 0, 0, 0, 1 / 8, -1 / 64 + field / 32 - 1 / 32), (8, 8), exact=False)
+        np.testing.assert_array_equal(far[:, 0, 0], ramp[field::4, 0])
 
 
 def test_a_new_resolution_of_the_same_shape_keeps_the_pictures_size(tmp_path):

@@ -103,6 +103,16 @@ def test_the_edge_can_be_repeated_instead(pixels, x, y, side, angle_rad, turns, 
     assert np.abs(crop(picture, region, repeat_edge=True) - expected).mean() < 0.02
 
 
+@given(x=st.floats(-20, 530), y=st.sampled_from([0, 360]), angle_rad=st.floats(-3.2, 3.2))
+@settings(max_examples=20)
+def test_a_repeated_edge_leaves_no_seam_and_the_picture_interpolated(x, y, angle_rad):
+    picture, region = Picture(frame_of(SHARP, "rgb24"), exact=True), Region(x, y, 40, angle_rad)
+    found, inside = crop(picture, region, repeat_edge=True), plain_crop(SHARP * 0 + 255, region) > 0.999
+    assert np.abs(found - plain_crop(SHARP, region))[inside].max(initial=0) < 0.005
+    white = Picture(frame_of(SHARP * 0 + 255, "rgb24"), exact=True)
+    assert crop(white, region, repeat_edge=True).min() > 0.99
+
+
 def hdr_picture(levels, transfer):
     """Of one colour, given as BT.2020's R, G and B from 0 to 1."""
     red, green, blue = levels

@@ -131,7 +131,7 @@ def test_the_back_ends_agree(bundle):
         (story(20, activity=1.5), "positive", "reaches the threshold"),
         (story(20, activity=-1.5), "negative", "below the threshold"),
         (story(14.8), "insufficient_data", "14.8 s"),
-        (story(30, away=[(0, 30)], sound=True), "insufficient_data", "never seen"),
+        (story(30, away=[(0, 30)], sound=True), "insufficient_data", "of the subject was never seen: "),
         (story(20, people=2), "insufficient_data", "Several people were seen in 100%"),
         (story(20, activity=1.5, people=2, chosen=1), "positive", "eye + head + face"),
     ],

@@ -91,7 +91,8 @@ def _too_little(spec: Spec, origin: Origin, general: Evidence, tasks: Mapping[st
         return unstored_note("The recording", unstored)
     best_s = max(general.usable_s[name] for name in deciding(spec.modalities))
     if not best_s and any(MODALITIES[name].visual for name in spec.modalities):
-        return "The subject was never seen."
+        names = ", ".join(deciding(spec.modalities))
+        return f"What the bundle reads of the subject was never seen: {names}."
     if tasks:
         if any(own.enough for own in tasks.values()):
             return None

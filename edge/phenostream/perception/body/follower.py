@@ -57,13 +57,13 @@ class Follower:
         self.pose: Pose | None = None
         self.clothes: Clothes | None = None
         self.seen_s = self._sought_s = self._dressed_s = -math.inf
-        self._first_s = math.inf
+        self._in_sight_s = 0.0
         self._fitter, self._finder = fitter, finder
         self._strangers: set[int] = set()
 
     @property
     def was_only_glimpsed(self) -> bool:
-        return self.seen_s - self._first_s < GLIMPSE_S
+        return self._in_sight_s < GLIMPSE_S
 
     def face_in(self, scene: Scene) -> Region | None:
         return None if self.face_id is None else scene.faces.get(self.face_id)
@@ -105,7 +105,9 @@ class Follower:
 
     def take(self, scene: Scene, pose: Pose) -> None:
         """This is their body."""
-        self.pose, self.seen_s, self._first_s = pose, scene.time_s, min(self._first_s, scene.time_s)
+        if self.pose:
+            self._in_sight_s = round(self._in_sight_s + min(scene.since(self.seen_s), _FOLLOW_FOR_S), 3)
+        self.pose, self.seen_s = pose, scene.time_s
         due = not self.face_in(scene) or scene.since(self._dressed_s) >= _CLOTHES_EVERY_S
         if due and (clothes := scene.clothes_of(pose)):
             self._dressed_s = scene.time_s

@@ -62,7 +62,8 @@ class PartnerRole:
         else:
             hidden = [*heads, own.chest] if own else heads
             found = self._finder.clearest(scene.picture, hidden)
-            if found is None or (own and not own.stands_apart(found.region)):
+            # With the head and chest hidden, the networks can make a small person of the legs.
+            if found is None or (own and (own.has_legs_at(found.head) or not own.stands_apart(found.region))):
                 return None
             if self._finder.has_company(scene.picture, found, hidden):
                 return None

@@ -18,6 +18,7 @@ PRESENT = 0.5  # MediaPipe's threshold
 
 _EYES_AND_EARS = [JOINTS.index(f"{side}_{part}") for part in ("eye", "ear") for side in ("left", "right")]
 _TRUNK = [JOINTS.index(f"{side}_{part}") for part in ("shoulder", "hip") for side in ("left", "right")]
+_LEGS = [[JOINTS.index(f"{side}_{part}") for part in ("hip", "knee", "ankle")] for side in ("left", "right")]
 
 # After the joints, the network gives the middle of the hips and a point over the head, for the next crop.
 _HIPS, _CROWN = len(JOINTS), len(JOINTS) + 1
@@ -63,6 +64,12 @@ class Pose:
     def has_head_at(self, place: Region) -> bool:
         """Whether a face or a head is this body's."""
         return sides_from(self.head, place) < SAME_HEAD
+
+    def has_legs_at(self, place: Region) -> bool:
+        """Whether the middle of that place is within half a head of a thigh or a shin."""
+        legs = self.joints[_LEGS]
+        along = np.linspace(legs[:, :-1], legs[:, 1:], 9)
+        return bool(np.abs(along - complex(place.x, place.y)).min() < self.head.side / 2)
 
     def stands_apart(self, region: Region) -> bool:
         """Whether that body's square is another person's, and not a second guess at this one."""

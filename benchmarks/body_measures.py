@@ -1,7 +1,6 @@
 """The body's measures through `run`, on one picture of an adult that is moved along known paths.
 
-These are the figures in docs/measures.md and docs/body.md.
-Needs the development install and the clips in ../shared.
+These are the figures in docs/measures.md. Needs the development install and the clips in ../shared.
 """
 
 import json

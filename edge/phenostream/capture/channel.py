@@ -33,9 +33,7 @@ class Channel(NamedTuple):
     def is_coarse_for(self, fractions: Affine) -> bool:
         return self._span(fractions) < _NEAREST_FROM_SPAN
 
-    def warp(
-        self, fractions: Affine, shape: Shape, *, smooth: bool, repeat_edge: bool = False
-    ) -> NDArray[np.uint8]:
+    def warp(self, fractions: Affine, shape: Shape, *, smooth: bool, repeat_edge: bool) -> NDArray[np.uint8]:
         """Interpolated if `smooth`, and otherwise the nearest samples.
 
         Beyond the edge is black, unless `repeat_edge`.

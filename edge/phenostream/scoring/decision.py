@@ -87,12 +87,12 @@ def _mean(scores: Sequence[float | None]) -> float | None:
 
 
 def _too_little(spec: Spec, origin: Origin, general: Evidence, tasks: Mapping[str, Evidence]) -> str | None:
-    if set(unstored := spec.unstored(origin)) >= set(deciding(spec.modalities)):
+    needed = deciding(spec.modalities)
+    if set(unstored := spec.unstored(origin)) >= set(needed):
         return unstored_note("The recording", unstored)
-    best_s = max(general.usable_s[name] for name in deciding(spec.modalities))
+    best_s = max(general.usable_s[name] for name in needed)
     if not best_s and any(MODALITIES[name].visual for name in spec.modalities):
-        names = ", ".join(deciding(spec.modalities))
-        return f"What the bundle reads of the subject was never seen: {names}."
+        return f"What the bundle reads of the subject was never seen: {', '.join(needed)}."
     if tasks:
         if any(own.enough for own in tasks.values()):
             return None

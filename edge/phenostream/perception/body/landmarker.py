@@ -102,8 +102,9 @@ class Landmarker:
 
 def _fitting(needed: Window, work: Work) -> Window:
     ready = work.window
-    keep = ready.joined(needed) == ready and ready.share <= _ROOMY * needed.share
-    return ready if keep else needed if needed.share <= _WORTH_UP_TO else WHOLE
+    if ready.joined(needed) == ready and ready.share <= _ROOMY * needed.share:
+        return ready
+    return needed if needed.share <= _WORTH_UP_TO else WHOLE
 
 
 def _kept_in(picture: Picture, points: NDArray[np.complex128]) -> NDArray[np.complex128]:
